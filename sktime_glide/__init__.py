@@ -1,0 +1,26 @@
+"""Forecast many related series whose relationships keep changing."""
+
+from sktime_glide.forecasting import GLIDEForecaster
+from sktime_glide.frames import to_grid
+from sktime_glide.transformations import (
+    TCVTestResult,
+    TCVTransformer,
+    knn_graph,
+    lasso_graphs,
+    similarity_graph,
+    tcv,
+    tcv_test,
+)
+
+__version__ = "0.1.0"
+__all__ = [
+    "GLIDEForecaster",
+    "TCVTestResult",
+    "TCVTransformer",
+    "knn_graph",
+    "lasso_graphs",
+    "similarity_graph",
+    "tcv",
+    "tcv_test",
+    "to_grid",
+]

@@ -1,0 +1,330 @@
+"""sktime's forecaster interface over a model that works on arrays."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import replace
+from functools import wraps
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sktime.datatypes import convert_to
+from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
+from sktime.utils.validation.forecasting import check_fh
+
+from sktime_glide.forecasting import rolling
+from sktime_glide.forecasting.store import Store
+from sktime_glide.frames import Rows, as_frame
+from sktime_glide.training.history import History
+
+DEFAULT_HORIZON = 12
+MAX_STEPS_AHEAD = 100_000
+_FRAMES = ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"]
+_HELD_VALUES, _SPARE_ROWS = 2_000_000, 256
+
+
+def _all_or_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def guarded(self: "GridForecaster", *args: Any, **kwargs: Any) -> Any:
+        with self._rollback():
+            return method(self, *args, **kwargs)
+
+    return guarded
+
+
+class GridForecaster(BaseForecaster):
+    """Checks frames at the door, holds a bounded history, and labels forecasts on the way out.
+
+    A subclass sees only arrays. It implements ``_train``, ``_retrain``, ``_forecast`` and
+    ``_context``. pandas input does not pass through sktime's own checks: they cost more than a
+    forecast, and refuse data without saying which row or column is at fault.
+    """
+
+    _tags = {
+        "authors": "sktime-glide developers",
+        "maintainers": "sktime-glide developers",
+        "y_inner_mtype": _FRAMES,
+        "X_inner_mtype": _FRAMES,
+        "requires-fh-in-fit": False,
+        "X-y-must-have-same-index": False,
+        "capability:multivariate": True,
+        "capability:exogenous": False,
+        "capability:missing_values": True,
+        "capability:insample": True,
+        "capability:update": True,
+    }
+    _store: Store
+    _fh: ForecastingHorizon | None
+
+    def _train(self, store: Store, horizon: int) -> None:
+        raise NotImplementedError
+
+    def _retrain(self, store: Store, new_rows: int) -> None:
+        """Learn from new rows; by default, from scratch."""
+        self._train(store, self._horizon)
+
+    def _forecast(self, history: History, origins: np.ndarray, steps: int) -> np.ndarray:
+        """Return (origin, step, series), reading only the values before each origin."""
+        raise NotImplementedError
+
+    def _context(self) -> int:
+        """Return how many rows before an origin its forecast reads."""
+        raise NotImplementedError
+
+    def _past_only(self) -> list[Any]:
+        return []
+
+    @contextmanager
+    def _rollback(self) -> Iterator[None]:
+        before = dict(self.__dict__)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    # The way in
+
+    def _as_frame(self, data: Any, name: str) -> pd.DataFrame | None:
+        if data is None or (name == "X" and not self.get_tag("capability:exogenous")):
+            return None
+        if not _is_plain(data):
+            X, y, *_ = super()._check_X_y(**{name: data})
+            return y if name == "y" else X
+        frame = as_frame(data, name)
+        if isinstance(data, np.ndarray) and self.is_fitted:
+            # An array has no labels: its rows are those after the cutoff.
+            layout, coder = self._store.layout, self._store.coder
+            columns = coder.columns if name == "X" and coder else layout.columns
+            frame.index = layout.grid.times(self._store.history.stop + np.arange(len(frame)))
+            frame.columns = columns if len(columns) == frame.shape[1] else frame.columns
+        return frame if name == "y" or frame.shape[1] else None
+
+    def _check_X_y(self, X: Any = None, y: Any = None, **_: Any) -> tuple[Any, Any, None, None]:
+        frame = self._as_frame(y, "y")
+        if frame is not None and not self.is_fitted and _is_plain(y):
+            mtype = _FRAMES[min(frame.index.nlevels, 3) - 1]
+            mtype = "np.ndarray" if isinstance(y, np.ndarray) else mtype
+            self._remember_type("pd.Series" if isinstance(y, pd.Series) else mtype, frame.columns)
+            self._series_name = y.name if isinstance(y, pd.Series) else None
+        return self._as_frame(X, "X"), frame, None, None
+
+    def _remember_type(self, mtype: str, columns: pd.Index) -> None:
+        self._y_metadata = {"mtype": mtype, "feature_names": columns.tolist()}
+        self._y_mtype_last_seen = mtype
+
+    def _update_y_X(self, y: Any, X: Any = None, enforce_index_type: Any = None) -> None:
+        if self.get_config()["remember_data"]:
+            super()._update_y_X(y, X)
+
+    def _check_fh(self, fh: Any, pred_int: bool = False) -> ForecastingHorizon | None:
+        if fh is not None:
+            self._fh = check_fh(deepcopy(fh))
+        elif self._fh is None and self.is_fitted:
+            raise ValueError("No forecasting horizon was given. Pass `fh` to `fit` or `predict`.")
+        return self._fh
+
+    def _hold(self, store: Store) -> None:
+        self._store = replace(store, history=store.history.tail(self._capacity))
+        self._cutoff = store.cutoff
+
+    def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
+        store = Store.new(y, X, self._past_only())
+        rows, n_series = store.history.values.shape
+        farthest = 0 if fh is None else int(store.rows(fh).max()) + 1 - rows
+        self._horizon = farthest if farthest > 0 else DEFAULT_HORIZON
+        self._train(store, self._horizon)
+        self._capacity = max(min(rows, _HELD_VALUES // n_series), self._context() + _SPARE_ROWS)
+        self._hold(store)
+        return self
+
+    def fit_predict(self, y: Any, X: Any = None, fh: Any = None, X_pred: Any = None) -> Any:
+        """Fit, then forecast; the future rows of ``X`` serve if ``X_pred`` is not given."""
+        return self.fit(y, X, fh).predict(X=X if X_pred is None else X_pred)
+
+    update = _all_or_nothing(BaseForecaster.update)
+
+    def _update(
+        self, y: pd.DataFrame, X: pd.DataFrame | None = None, update_params: bool = True
+    ) -> Self:
+        self._absorb(*self._store.read(y, X), update_params)
+        return self
+
+    def _absorb(self, y: Rows, X: Rows | None, update_params: bool) -> None:
+        store = self._store.merged(y, X, keep=self._capacity)
+        if update_params:
+            self._retrain(store, max(store.history.stop - self._store.history.stop, 1))
+        self._hold(store)
+
+    # The way out
+
+    def _earliest(self, history: History) -> int:
+        """Return the first row whose forecast needs no row that has been dropped."""
+        return history.start + self._context() * history.trimmed
+
+    def _check_reach(self, history: History, row: int) -> None:
+        if row < self._earliest(history):
+            first = self._store.layout.grid.times(np.array([self._earliest(history)]))[0]
+            raise ValueError(
+                f"The rows that this model holds allow forecasts from {first} on. Ask for later "
+                "times, or pass the older rows to predict_residuals or predict_rolling."
+            )
+
+    def _at_rows(
+        self, history: History, rows: np.ndarray, forecast: Callable[..., np.ndarray]
+    ) -> np.ndarray:
+        """Return (row, series, ...): one step ahead for past rows, from the cutoff for others."""
+        past, steps = rows[rows < history.stop], rows[rows >= history.stop] - history.stop
+        self._check_reach(history, rows[0])
+        if len(steps) and steps[-1] >= MAX_STEPS_AHEAD:
+            raise ValueError(
+                f"fh reaches {steps[-1] + 1} steps ahead; the limit is {MAX_STEPS_AHEAD}."
+            )
+        parts = [forecast(history, past, 1)[:, 0]] if len(past) else []
+        if len(steps):
+            parts.append(forecast(history, np.array([history.stop]), int(steps[-1]) + 1)[0, steps])
+        return np.concatenate(parts)
+
+    def _labelled(
+        self,
+        fh: ForecastingHorizon,
+        X: Any,
+        forecast: Callable[..., np.ndarray],
+        columns: Any = None,
+    ) -> pd.DataFrame:
+        rows = self._store.rows(fh)
+        values = self._at_rows(self._store.ahead(X, rows, self._horizon), rows, forecast)
+        return self._store.layout.frame(self._finite(values), rows, columns)
+
+    def _finite(self, values: np.ndarray) -> np.ndarray:
+        if not np.isfinite(values).all():
+            raise ValueError(
+                "The forecast is not finite: training diverged, or the data is near the largest "
+                "float. Fit again with a lower learning_rate, or rescale y."
+            )
+        return values
+
+    def _like_y(self, frame: pd.DataFrame) -> Any:
+        mtype = self._y_metadata["mtype"]
+        if mtype == "pd.Series":
+            return frame.iloc[:, 0].rename(self._series_name)
+        if mtype in _FRAMES:
+            return frame
+        return convert_to(frame, mtype, store=self._converter_store_y, store_behaviour="freeze")
+
+    def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.DataFrame:
+        return self._labelled(fh, X, self._forecast)
+
+    @_all_or_nothing
+    @wraps(BaseForecaster.predict)
+    def predict(self, fh: Any = None, X: Any = None) -> Any:  # noqa: D102
+        self.check_is_fitted()
+        return self._like_y(self._predict(self._check_fh(fh), self._as_frame(X, "X")))
+
+    predict_quantiles = _all_or_nothing(BaseForecaster.predict_quantiles)
+    predict_interval = _all_or_nothing(BaseForecaster.predict_interval)
+    predict_var = _all_or_nothing(BaseForecaster.predict_var)
+    predict_proba = _all_or_nothing(BaseForecaster.predict_proba)
+
+    @_all_or_nothing
+    def update_predict_single(
+        self, y: Any = None, fh: Any = None, X: Any = None, update_params: bool = True
+    ) -> Any:
+        """Take new rows, then forecast; ``X`` covers both the new rows and the horizon."""
+        self.check_is_fitted()
+        X = self._as_frame(X, "X")
+        return self.update(y, X, update_params).predict(fh, X)
+
+    def predict_residuals(self, y: Any = None, X: Any = None) -> Any:
+        """Return ``y`` less its forecast, which is one step ahead for rows up to the cutoff.
+
+        Parameters
+        ----------
+        y : pd.DataFrame or pd.Series, optional
+            The actual values; by default the rows that the model holds.
+        X : pd.DataFrame, optional
+            Covariates for the rows of ``y`` that the model does not hold.
+        """
+        self.check_is_fitted()
+        store, X = self._store, self._as_frame(X, "X")
+        layout, history = store.layout, store.history
+        if y is None:
+            held = history.since(self._earliest(history))
+            frame = layout.frame(held.values, np.arange(held.start, held.stop))
+        else:
+            frame = as_frame(y, "y") if isinstance(y, np.ndarray) else self._as_frame(y, "y")
+        actual = layout.read(frame, "y")
+        if actual.row.min() < history.start:
+            store = store.merged(actual[actual.row < history.start], store.read(frame, X)[1])
+        rows, position = np.unique(actual.row, return_inverse=True)
+        history = store.ahead(X, rows, self._horizon)
+        fitted = self._at_rows(history, rows, self._forecast).reshape(
+            len(rows), layout.n_instances, -1
+        )
+        residuals = actual.values - self._finite(fitted)[position, actual.instance]
+        return self._like_y(pd.DataFrame(residuals, frame.index, layout.columns))
+
+    # Many cutoffs
+
+    def _from_origins(
+        self,
+        store: Store,
+        X: pd.DataFrame | None,
+        origins: np.ndarray,
+        steps: np.ndarray,
+        forecast: Callable[..., np.ndarray],
+    ) -> np.ndarray:
+        """Return (origin, step, series, ...) for positive ``steps``."""
+        self._check_reach(store.history, origins[0])
+        history = store.ahead(X, np.unique(origins[:, None] + steps - 1), self._horizon)
+        return self._finite(forecast(history, origins, int(steps[-1]))[:, steps - 1])
+
+    def _steps(self, fh: Any) -> np.ndarray:
+        fh = check_fh(deepcopy(fh))
+        steps = self._store.rows(fh) + 1 - self._store.history.stop
+        if not fh.is_relative or not 0 < steps[0] <= steps[-1] <= MAX_STEPS_AHEAD:
+            raise ValueError(f"fh must be relative steps from 1 to {MAX_STEPS_AHEAD}; found {fh}.")
+        return steps
+
+    update_predict = _all_or_nothing(BaseForecaster.update_predict)
+
+    def _predict_moving_cutoff(
+        self,
+        y: Any,
+        cv: Any,
+        X: Any = None,
+        update_params: bool = True,
+        reset_forecaster: bool = True,
+    ) -> Any:
+        steps, (rows, covariates) = self._steps(cv.get_fh()), self._store.read(y, X)
+        origins, used = rolling.cutoffs(cv, y, rows)
+        before = dict(self.__dict__)
+        if update_params:
+            first, forecasts = int(rows.row.min()), []
+            start = self._store.merged(rows[[rows.row.argmin()]], None)
+            self._store = replace(start, history=start.history.until(first))
+            for origin in origins:
+                if (new := used & (rows.row >= first) & (rows.row < origin)).any():
+                    self._absorb(rows[new], covariates, update_params=True)
+                first = origin
+                forecasts.append(
+                    self._from_origins(self._store, X, origin[None], steps, self._forecast)
+                )
+            values = np.concatenate(forecasts)
+        else:
+            store = self._store.merged(rows[used], covariates) if used.any() else self._store
+            values = self._from_origins(store, X, origins, steps, self._forecast)
+            self._hold(store)
+        if reset_forecaster:
+            self.__dict__ = before
+        series = self._y_metadata["mtype"] == "pd.Series"
+        frame = rolling.wide(self._store.layout, values, origins, steps, series)
+        return self._like_y(frame) if len(steps) == 1 else frame
+
+
+def _is_plain(data: Any) -> bool:
+    """Tell frames and 2-D arrays from the containers that sktime has to convert."""
+    if isinstance(data, pd.DataFrame):
+        return not (data.size and isinstance(data.iat[0, 0], pd.Series))
+    return isinstance(data, pd.Series) or (isinstance(data, np.ndarray) and data.ndim <= 2)

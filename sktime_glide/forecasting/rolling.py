@@ -1,0 +1,61 @@
+"""Forecasts from many cutoffs: which rows each may see, and how the results are laid out."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_glide.frames import Layout, Rows
+from sktime_glide.training.history import History, padded
+
+
+def cutoffs(cv: Any, y: pd.DataFrame, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Return each split's origin, and which rows of ``y`` some training window holds."""
+    grid_rows, position = np.unique(rows.row, return_inverse=True)
+    times = y.index if y.index.nlevels == 1 else y.index.unique(-1).sort_values()
+    used, origins = np.zeros(len(grid_rows), bool), []
+    for train, _ in cv.split(times):
+        used[train] = True
+        origins.append(grid_rows[train[-1]] + 1 if len(train) else grid_rows[0])
+    if not origins:
+        raise ValueError(f"cv makes no split of the {len(times)} rows of y. Pass more rows.")
+    return np.array(origins), used[position]
+
+
+def wide(
+    layout: Layout, values: np.ndarray, origins: np.ndarray, steps: np.ndarray, series: bool
+) -> pd.DataFrame:
+    """Lay (origin, step, series) out as sktime's ``update_predict`` does."""
+    if len(steps) == 1:
+        return layout.frame(values[:, 0], origins + steps[0] - 1)
+    rows, position = np.unique(origins[:, None] + steps - 1, return_inverse=True)
+    shape = (len(origins), len(steps), layout.n_instances, -1)
+    table = np.full((layout.n_instances, len(rows), len(origins), len(layout.columns)), np.nan)
+    table[:, position.reshape(shape[:2]), np.arange(len(origins))[:, None]] = np.moveaxis(
+        values.reshape(shape), 2, 0
+    )
+    times = layout.grid.times(origins - 1).rename(None)
+    columns = (
+        times if series else pd.MultiIndex.from_product([times, layout.columns.to_flat_index()])
+    )
+    return pd.DataFrame(table.reshape(-1, len(columns)), layout.index(rows), columns, copy=False)
+
+
+def tidy(
+    layout: Layout,
+    history: History,
+    origins: np.ndarray,
+    steps: np.ndarray,
+    columns: dict[Any, np.ndarray],
+) -> pd.DataFrame:
+    """Give one row for each cutoff, step and series; each column is (origin, step, series)."""
+    n = history.values.shape[1]
+    rows = (origins[:, None] + steps - 1).ravel()
+    actual = padded(history.values, int(rows.max()) + 1 - history.start)[rows - history.start]
+    labels = {
+        "cutoff": layout.grid.times(origins - 1).repeat(len(steps) * n),
+        "time": layout.grid.times(rows).repeat(n),
+        "step": np.tile(steps.repeat(n), len(origins)),
+        "series": layout.series.to_flat_index()[np.tile(np.arange(n), len(rows))],
+    }
+    return pd.DataFrame(labels | {k: v.ravel() for k, v in {"actual": actual, **columns}.items()})

@@ -1,0 +1,1 @@
+"""Graph estimation on plain (time, series) arrays, with NaN for gaps."""

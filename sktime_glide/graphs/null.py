@@ -1,0 +1,58 @@
+"""The fixed-graph null of the TCV test: whitened rows, shuffled."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+
+ORDER = 3  # lags of the autoregression that removes serial dependence
+
+
+def whiten(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return rows that are exchangeable under a fixed graph, and where each series is idle.
+
+    The rows are the residuals of a short autoregression, each series divided by its local size
+    and each row by its length. A series is idle in a long gap or a long flat stretch.
+    """
+    still = ~(np.abs(np.diff(values, axis=0, prepend=np.nan)) > 0)
+    run = max(window // 2, 4) | 1
+    idle = maximum_filter1d(minimum_filter1d(still, run, axis=0), run, axis=0)
+    masked = np.ma.masked_array(values, np.isnan(values) | idle)
+    z = ((masked - masked.mean(axis=0)) / masked.std(axis=0)).filled(np.nan)
+    residuals = _residuals(z)
+    seen = ~np.isnan(residuals)
+    residuals = np.nan_to_num(residuals)
+    size = uniform_filter1d(np.abs(residuals), 4 * window, axis=0)
+    share = uniform_filter1d(seen.astype(float), 4 * window, axis=0)
+    residuals *= share / np.maximum(size, 1e-12)
+    residuals /= np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-12)
+    return (residuals if seen.all() else np.where(seen, residuals, np.nan)), idle[ORDER:]
+
+
+def _residuals(z: np.ndarray) -> np.ndarray:
+    """Regress on each series' own lags, then on all series' lags if there are rows enough."""
+    lags = [z[ORDER - k : len(z) - k] for k in range(1, ORDER + 1)]
+    residuals = z[ORDER:].copy()
+    for i in range(z.shape[1]):
+        own = np.column_stack([np.ones(len(residuals)), *(lag[:, i] for lag in lags)])
+        usable = ~np.isnan(own.sum(axis=1) + residuals[:, i])
+        residuals[:, i] -= own @ np.linalg.lstsq(own[usable], residuals[usable, i])[0]
+    depth = min(ORDER, len(residuals) // (10 * z.shape[1]))
+    if depth:
+        past = np.nan_to_num(np.hstack(lags[:depth]), copy=False)
+        weights = np.linalg.lstsq(past.T @ past, past.T @ np.nan_to_num(residuals))[0]
+        residuals -= past @ weights
+    # What is left of an exactly predictable series is rounding, not signal.
+    return np.where(np.abs(residuals) < 1e-9, 0.0, residuals)
+
+
+def shuffles(idle: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield row orders that swap only rows in which the same series are idle."""
+    packed = np.ascontiguousarray(np.packbits(idle, axis=1))
+    group = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_inverse=True)[1]
+    members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+    for _ in range(count):
+        order = np.empty(len(group), int)
+        for rows in members:
+            order[rows] = rng.permutation(rows)
+        yield order

@@ -1,0 +1,1 @@
+"""From (time, series) arrays to a fitted model and its forecasts. No pandas, no sktime."""

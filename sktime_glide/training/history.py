@@ -1,0 +1,82 @@
+"""The rows that a forecaster holds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+def last_seen(values: np.ndarray) -> np.ndarray:
+    """Return, for each cell, the newest row at or before it with a value, or -1."""
+    rows = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
+    return np.maximum.accumulate(np.where(np.isnan(values), -1, rows), axis=0)
+
+
+def fill_forward(values: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """Fill each gap with the value before it; ``before`` stands ahead of the first row."""
+    if not np.isnan(values).any():
+        return values
+    seen = last_seen(values)
+    return np.where(seen < 0, before, np.take_along_axis(values, seen, axis=0))
+
+
+@dataclass(frozen=True)
+class History:
+    """Consecutive rows of the grid, and what must be remembered of those dropped before them.
+
+    The arrays are never written to, so histories may share them.
+    """
+
+    start: int
+    values: np.ndarray  # (time, series), NaN for gaps
+    covariates: np.ndarray  # (time, instance, covariate); may run on past the values
+    latest: np.ndarray  # (series,) last value among the dropped rows, or NaN
+    lowest: np.ndarray  # (series,) least value among the dropped rows, or NaN
+
+    @classmethod
+    def new(cls, values: np.ndarray, covariates: np.ndarray | None = None) -> "History":
+        """Start a history at row 0."""
+        nothing = np.full(values.shape[1], np.nan)
+        covariates = np.empty((len(values), 1, 0)) if covariates is None else covariates
+        return cls(0, values, covariates, nothing, nothing)
+
+    @property
+    def stop(self) -> int:
+        """The row after the last one: the origin of the next forecast."""
+        return self.start + len(self.values)
+
+    @property
+    def trimmed(self) -> bool:
+        """Whether any value has been dropped."""
+        return not np.isnan(self.lowest).all()
+
+    def since(self, start: int) -> "History":
+        """Drop the rows before ``start``."""
+        cut = start - self.start
+        if cut <= 0 or not len(self.values):
+            return self
+        dropped = self.values[:cut]
+        latest = dropped[-1].copy()
+        if (gaps := np.isnan(latest)).any():
+            latest[gaps] = fill_forward(dropped[:, gaps], self.latest[gaps])[-1]
+        lowest = np.fmin(self.lowest, np.fmin.reduce(dropped))
+        return History(start, self.values[cut:], self.covariates[cut:], latest, lowest)
+
+    def until(self, stop: int) -> "History":
+        """Drop the values from row ``stop`` on. Covariates stay, as those known ahead."""
+        return replace(self, values=self.values[: stop - self.start])
+
+    def tail(self, rows: int) -> "History":
+        """Keep the newest rows, in arrays of their own."""
+        kept = self.since(self.stop - rows)
+        covariates = kept.covariates[: len(kept.values)]
+        return replace(kept, values=kept.values.copy(), covariates=covariates.copy())
+
+    def filled(self, default: np.ndarray) -> np.ndarray:
+        """Return the values filled forward, with ``default`` before a series' first value."""
+        return fill_forward(self.values, np.where(np.isnan(self.latest), default, self.latest))
+
+
+def padded(array: np.ndarray, rows: int) -> np.ndarray:
+    """Copy the first ``rows`` rows, with NaN where the array has none."""
+    missing = np.full((max(rows - len(array), 0), *array.shape[1:]), np.nan, array.dtype)
+    return np.concatenate([array[:rows], missing])

@@ -1,0 +1,103 @@
+"""The training loop that GLIDE and the graph baselines share."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from sktime_glide.training.optimiser import FlatAdam
+
+_WARM_UP = 15
+
+
+class Record(NamedTuple):
+    """The state of training at one step; the validation loss is NaN where none was taken."""
+
+    step: int
+    train_loss: float
+    validation_loss: float
+
+
+class Trainer:
+    """Runs an optimiser through phases of training, and records their losses."""
+
+    def __init__(self, optimiser: FlatAdam, rate: float, steps: int, verbose: bool) -> None:
+        self.optimiser, self.rate = optimiser, rate
+        self.records: list[Record] = []
+        self.progress = tqdm(total=steps, desc="Training", unit="step") if verbose else None
+
+    def _advance(self, losses: Iterator[Tensor], rates: list[float]) -> float:
+        total = torch.zeros((), device=self.optimiser.weights.device)
+        for rate, loss in zip(rates, losses, strict=False):
+            warm = min((self.optimiser.count + 1) / _WARM_UP, 1)
+            self.optimiser.step(loss, self.rate * rate * warm)
+            self.average.lerp_(self.optimiser.weights, self.forgetting)
+            total += loss.detach()
+            if self.progress is not None:
+                self.progress.update()
+        return float(total) / len(rates)
+
+    def until_no_better(
+        self,
+        losses: Iterator[Tensor],
+        validate: Callable[[], float],
+        steps: int,
+        every: int,
+        patience: int,
+    ) -> int:
+        """Train at a steady rate, keep the best weights, and return the steps that they took.
+
+        What is validated and kept is a running average of the weights, which is free of the
+        noise that a steady rate leaves in them.
+        """
+        weights = self.optimiser.weights
+        self.average, self.forgetting = weights.clone(), min(5 / every, 1)
+        best, best_loss, best_step = weights.clone(), math.inf, 0
+        for done in range(0, steps, every):
+            step = min(done + every, steps)
+            train_loss = self._advance(losses, [1.0] * (step - done))
+            current = weights.clone()
+            weights.copy_(self.average)
+            with torch.no_grad():
+                loss = validate()
+            weights.copy_(current)
+            self.records.append(Record(self.optimiser.count, train_loss, loss))
+            if loss < best_loss:
+                best, best_loss, best_step = self.average.clone(), loss, step
+            elif step - best_step >= patience * every:
+                break
+        weights.copy_(best)
+        return best_step
+
+    def anneal(self, losses: Iterator[Tensor], steps: int, start: float = 1.0) -> None:
+        """Train while the rate falls from ``start`` times its full value to zero."""
+        self.average, self.forgetting = self.optimiser.weights.clone(), 0.0
+        rates = [start * (1 - step / steps) for step in range(steps)]
+        every = max(steps // 3, 1)
+        for done in range(0, steps, every):
+            train_loss = self._advance(losses, rates[done : done + every])
+            self.records.append(Record(self.optimiser.count, train_loss, math.nan))
+
+    def finish(self) -> list[Record]:
+        """Close the progress bar and return the records."""
+        if self.progress is not None:
+            self.progress.total = self.progress.n
+            self.progress.close()
+        return self.records
+
+
+def draws(pool: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    """Draw ``count`` entries in random order, using each once before any comes again."""
+    rounds = [torch.randperm(len(pool), generator=generator) for _ in range(-(-count // len(pool)))]
+    return pool[torch.cat(rounds)[:count].to(pool.device)]
+
+
+def spaced(pool: Tensor, most: int) -> Tensor:
+    """Take up to ``most`` entries spread over the pool, at gaps that fall in step with no cycle."""
+    if len(pool) <= most:
+        return pool
+    index = torch.arange(most, dtype=torch.float64)
+    return pool[((index + index * 0.6180339887 % 1) * (len(pool) / most)).long().unique()]

@@ -1,0 +1,93 @@
+"""Seasonal periods, found in the data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import fft
+
+MAX_PERIOD = 2100
+_SPANS = (1, 4, 16, 64)  # changes over these many rows are searched, for sharp and smooth cycles
+_SMALLEST_SCORES = (0.02, 0.005)  # for the first period, and for the second
+
+
+def find_periods(z: np.ndarray, hints: Sequence[int] = ()) -> list[int]:
+    """Return up to two periods that the (time, series) rows share, the stronger first.
+
+    A period scores the mean autocorrelation at its multiples, above that at the lags between
+    them. Its pattern is then taken out, and the search repeated. The calendar's ``hints`` need
+    less evidence than other periods, and a period within 3% of a hint becomes that hint.
+    """
+    z = z[-20_000:]
+    z = z[:, :: -(-z.size // 600_000)]
+    longest = min(int(len(z) / 2.2), MAX_PERIOD)
+    spans = [span for span in _SPANS if 2 * span < longest]
+    curves = [_autocorrelation(z[span:] - z[:-span], span) for span in spans]
+    periods: list[int] = []
+    for smallest in _SMALLEST_SCORES:
+        if longest < 3:
+            break
+        scores = [
+            _scores(_without(curve, periods, span), noise, span, longest, hints)
+            for span, (curve, noise) in zip(spans, curves, strict=True)
+        ]
+        score = np.max(scores, axis=0) * np.arange(longest + 1).clip(1) ** -0.15
+        period = int(score.argmax())
+        period = next((hint for hint in hints if abs(hint - period) <= 0.03 * hint), period)
+        if score.max() < smallest or any(known % period == 0 for known in periods):
+            break
+        periods.append(period)
+        longest = min(len(z) // 6, longest)  # a second period must show in more cycles
+    return periods
+
+
+def _autocorrelation(changes: np.ndarray, span: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the series' mean autocorrelation, and its sampling variance at each lag."""
+    seen = ~np.isnan(changes)
+    count = seen.sum(axis=0).clip(1)
+    x = np.where(seen, changes - np.nansum(changes, axis=0) / count, 0)
+    size = np.abs(x).sum(axis=0) / count
+    x = (x / np.where(size > 1e-6, size, np.inf)).clip(-5, 5).astype(np.float32)
+    length = fft.next_fast_len(2 * len(x))
+
+    def products(signal: np.ndarray) -> np.ndarray:
+        power = np.abs(fft.rfft(signal.T.astype(np.float32), length)) ** 2
+        return fft.irfft(power.mean(axis=0), length)[: int(0.7 * len(x))].astype(float)
+
+    pairs = products(seen).clip(1)
+    curve = products(x) / pairs
+    curve /= max(curve[0], 1e-12)
+    gram = (x.T @ x).astype(float)
+    independent = max(np.trace(gram) ** 2 / (np.square(gram).sum() + 1e-12), 1)
+    return curve, (1 + 2 * np.square(curve[1 : span + 1]).sum()) / (pairs * independent)
+
+
+def _without(curve: np.ndarray, periods: list[int], span: int) -> np.ndarray:
+    """Take from each lag the median of the nearby lags that share its phase."""
+    for period in periods:
+        lags = np.arange(len(curve))[:, None] + period * np.array([-2, -1, 1, 2])
+        nearby = np.ma.masked_array(curve[lags.clip(0, len(curve) - 1)])
+        nearby[(lags <= span) | (lags >= len(curve))] = np.ma.masked
+        curve = (curve - np.ma.median(nearby, axis=1)).filled(0)
+    return curve
+
+
+def _scores(
+    curve: np.ndarray, noise: np.ndarray, span: int, longest: int, hints: Sequence[int]
+) -> np.ndarray:
+    """Score each period that is a local peak or a hint, less what chance could give it."""
+    period = np.arange(longest + 1).clip(1)
+    # Short periods must hold over many multiples, or a slowly fading oscillation would pass.
+    count = np.minimum((len(curve) - 1) // period, np.maximum(200 // period, 20)).clip(1)
+    multiple = np.arange(1, 101)
+    lags, used = np.minimum(period[:, None] * multiple, len(curve) - 1), multiple <= count[:, None]
+    on_beat = (curve[lags] * used).sum(axis=1) / count
+    error = np.sqrt((noise[lags] * used).sum(axis=1)) / count
+    running = np.cumsum(curve)
+    start = np.maximum(period // 2, span)
+    stop = np.minimum(start + count * period, len(curve) - 1)
+    excess = on_beat - (running[stop] - running[start]) / (stop - start).clip(1)
+    peak = (on_beat >= np.roll(on_beat, 1)) & (on_beat >= np.roll(on_beat, -1))
+    peak[2] = on_beat[2] >= on_beat[3]
+    hinted = np.isin(period, hints)
+    score = excess - np.where(hinted, 2, 4) * error
+    return np.where((peak | hinted) & (period >= 2 * span), score, 0)

@@ -1,0 +1,128 @@
+"""Everything that is settled in closed form before the network is trained."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sktime_glide.nn.lagged import WIDTHS
+from sktime_glide.nn.regression import sparse_regression
+from sktime_glide.training.core import Core
+from sktime_glide.training.effects import direct_effects
+from sktime_glide.training.examples import Examples
+from sktime_glide.training.history import History
+from sktime_glide.training.loop import spaced
+from sktime_glide.training.periods import find_periods
+from sktime_glide.training.plan import Plan, Settings
+from sktime_glide.training.regressions import choose_local_lags, fit_long_run
+from sktime_glide.training.scaling import location_and_scale, standardise
+from sktime_glide.training.static import static_graph
+from sktime_glide.training.windows import Scales, Windows
+
+MAX_HORIZON = 336
+_WINDOW, _MEMORY = 32, 336
+_LONG_RUN_SOURCES = 1000
+
+
+def fit_scales(history: History, known: np.ndarray) -> tuple[Scales, np.ndarray]:
+    """Return the scales, and the standardised rows free of the covariates' direct effect."""
+    mean, scale = location_and_scale(history.values)
+    z = standardise(history.values, mean, scale)
+    raw = history.covariates[: len(z)]
+    centre, spread = location_and_scale(raw)
+    x = standardise(raw, centre, spread)
+    pairs = np.ma.masked_invalid(x[1:] * x[:-1])
+    persistence = np.ma.filled(pairs.mean(axis=0), 0).clip(0, 1) if x.size else centre
+    scales = Scales(mean, scale, centre, spread, persistence, direct_effects(z, x[..., known]))
+    if known.any():
+        z -= scales.effect(scales.covariates(raw)[..., known])
+    return scales, z
+
+
+def _plan(z: np.ndarray, n_instances: int, settings: Settings) -> Plan:
+    rows, n = z.shape
+    horizon = min(settings.horizon, rows // 2, MAX_HORIZON)
+    periods = settings.periods if settings.use_candidates else []
+    return Plan(
+        n_series=n,
+        n_instances=n_instances,
+        horizon=horizon,
+        window=settings.window_length or max(min(_WINDOW, rows // 4), 2),
+        memory=max(min(_MEMORY, rows // 3), 2),
+        periods=find_periods(z, settings.period_hints) if periods is None else periods,
+        known=settings.known.tolist(),
+        hidden_size=settings.hidden_size,
+        path_order=settings.path_order,
+        static=settings.static_graph is not None,
+        dynamic=settings.dynamic_graph,
+        use_candidates=settings.use_candidates,
+        lags=max(min(_LONG_RUN_SOURCES // n, max(24, min(horizon, 48)), rows // 6), 1),
+        local_lags=0,
+    )
+
+
+def training_origins(windows: Windows) -> Tensor:
+    """Return the origins that have enough rows behind them, and a real value ahead."""
+    plan, history = windows.plan, windows.history
+    rows = len(history.values)
+    warm_up = max(min(max([plan.window, *plan.periods[:1]]), rows // 3), 1)
+    origins = np.arange(warm_up, rows)
+    seen = np.append(0, np.cumsum(~np.isnan(history.values).all(axis=1)))
+    useful = origins[seen[(origins + plan.horizon).clip(max=rows)] > seen[origins]]
+    return torch.as_tensor(history.start + (useful if len(useful) else origins)).to(windows.device)
+
+
+@torch.no_grad()
+def prepare(
+    history: History, settings: Settings, device: torch.device, generator: torch.Generator
+) -> tuple[Core, Scales, Windows]:
+    """Resolve the plan, and build an untrained core with its scales and fixed graphs."""
+    scales, z = fit_scales(history, settings.known)
+    plan = _plan(z, history.covariates.shape[1], settings)
+    # Laid out for the longest reach that the lagged graph could turn out to need.
+    widest = replace(plan, local_lags=3 * (plan.dynamic == "lagged" and len(z) > WIDTHS[3]))
+    windows = Windows(history, history.start, widest, scales, device)
+    origins = training_origins(windows)
+
+    core = Core(plan, generator).to(device, torch.float32)
+    filled = windows.values[:, widest.reach :]
+    span = min(max(plan.horizon, 12), len(z) // 2)
+    typical = (filled[:, span:] - filled[:, :-span]).abs_().mean(-1)
+    core.norm.typical[:, 0] = torch.maximum(typical, filled.diff().abs_().mean(-1))
+    if settings.static_graph is not None:
+        graph = static_graph(settings.static_graph, z, settings.n_neighbors, settings.seed)
+        core.static.copy_(torch.from_numpy(graph))
+    fit_long_run(core, windows, origins)
+    if plan.dynamic == "lagged" and (lags := choose_local_lags(core, windows, origins)):
+        settled, core = (
+            core,
+            Core(replace(plan, local_lags=lags), generator).to(device, torch.float32),
+        )
+        for name in ("norm.typical", "static", "long_run", "integrated"):
+            core.get_buffer(name).copy_(settled.get_buffer(name))
+    windows.plan = core.plan
+    return core, scales, windows
+
+
+@torch.no_grad()
+def fit_anchor(examples: Examples, origins: Tensor) -> None:
+    """Blend the few candidates that clearly beat the last value; on a random walk, none."""
+    core, plan = examples.core, examples.core.plan
+    sample = spaced(origins, max(60_000 // (plan.n_series * plan.horizon), 32))
+    columns = []
+    for chunk in examples.windows.chunks(sample):
+        inputs, change, seen = examples.at(chunk)
+        scale = inputs.scale[..., None]
+        both = torch.cat([inputs.candidates * scale, change[..., None, :]], -2)
+        columns.append((both * seen[..., None, :] * (scale + 1e-4).rsqrt()).mT.flatten(0, 2))
+    table = torch.cat(columns).double()
+    independent = min(len(sample), 2 * len(origins) / (plan.horizon + 1)) * plan.n_series**0.5
+    weight = torch.ones_like(table[:, :1])
+    for _ in range(3):  # reweighted least squares, which tends to the least absolute error
+        moments = table.T @ (table * weight)
+        gram, cross, total = moments[:-1, :-1], moments[-1:, :-1], moments[-1:, -1:]
+        blend = sparse_regression(gram, cross, total, independent, 4)[0].T
+        error = (table[:, -1:] - table[:, :-1] @ blend).abs()
+        weight = 1 / (error + error.mean() + 1e-12)
+    core.anchor.copy_(blend * (error.mean() < 0.99 * table[:, -1].abs().mean()))

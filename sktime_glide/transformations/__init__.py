@@ -1,0 +1,15 @@
+"""TCV and graph estimation on labelled frames."""
+
+from sktime_glide.transformations.estimates import knn_graph, lasso_graphs, similarity_graph
+from sktime_glide.transformations.measures import TCVTestResult, tcv, tcv_test
+from sktime_glide.transformations.transformer import TCVTransformer
+
+__all__ = [
+    "TCVTestResult",
+    "TCVTransformer",
+    "knn_graph",
+    "lasso_graphs",
+    "similarity_graph",
+    "tcv",
+    "tcv_test",
+]
