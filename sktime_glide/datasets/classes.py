@@ -99,11 +99,11 @@ class NPR(_Dataset):
 
     preset: str = "dynamic"
     n_timepoints: int = 2400
-    n_series: int = 20
+    n_series: int = 10
     n_graphs: int | None = None
     cycle_length: int = 120
     sigma: float = 0.1
-    sparsity: float = 0.15
+    sparsity: float = 0.3
     operator: str = "adjacency"
     rewiring: float = 0.0
     bernoulli_noise: float = 0.0

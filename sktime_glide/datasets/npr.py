@@ -14,11 +14,11 @@ def make_npr(
     preset: str = "dynamic",
     *,
     n_timepoints: int = 2400,
-    n_series: int = 20,
+    n_series: int = 10,
     n_graphs: int | None = None,
     cycle_length: int = 120,
     sigma: float = 0.1,
-    sparsity: float = 0.15,
+    sparsity: float = 0.3,
     operator: str = "adjacency",
     rewiring: float = 0.0,
     bernoulli_noise: float = 0.0,
@@ -37,7 +37,7 @@ def make_npr(
         its Syn-D, whose settings it does not give.
     n_timepoints : int, default=2400
         Rows.
-    n_series : int, default=20
+    n_series : int, default=10
         Columns.
     n_graphs : int, optional
         Graphs in a cycle, in place of the preset's.
@@ -45,7 +45,7 @@ def make_npr(
         Rows in a cycle.
     sigma : float, default=0.1
         Standard deviation of the noise.
-    sparsity : float, default=0.15
+    sparsity : float, default=0.3
         The largest share of a graph's entries that are not zero.
     operator : {"adjacency", "laplacian"}, default="adjacency"
         ``S = D^-1/2 G D^-1/2``, or ``I - S`` scaled down to a radius of at most 1.
@@ -68,7 +68,7 @@ def make_npr(
     >>> from sktime_glide.datasets import make_npr
     >>> y, truth = make_npr("static", random_state=0, return_truth=True)
     >>> y.shape, truth.oracle(cutoff=99, horizon=12).shape
-    ((2400, 20), (12, 20))
+    ((2400, 10), (12, 10))
     """
     check_choice("preset", preset, PRESETS)
     check_choice("operator", operator, ("adjacency", "laplacian"))

@@ -1,0 +1,106 @@
+"""The graph rivals as forecasters, on GLIDE's training loop."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sktime_glide._checks import check_choice, check_integer
+from sktime_glide.benchmarking import networks
+from sktime_glide.benchmarking.windowed import WindowForecaster, global_generators_kept, main_period
+from sktime_glide.forecasting.parameters import resolve_device, resolve_seed
+from sktime_glide.forecasting.store import Store
+from sktime_glide.training.history import padded
+from sktime_glide.training.loop import Trainer, draws, spaced
+from sktime_glide.training.optimiser import FlatAdam
+from sktime_glide.training.static import static_graph
+
+_SEARCH_SHARE = 0.8
+
+
+class GraphBaseline(WindowForecaster):
+    """A graph network trained on absolute error, as GLIDE is: stopped early, then annealed.
+
+    Parameters
+    ----------
+    network : {"GraphWaveNet", "MTGNN", "DCRNN"}
+        The first two learn their graph; DCRNN gets GLIDE's nearest-neighbour graph.
+    max_steps : int, default=1200
+        The most optimiser steps.
+    batch_size : int, default=64
+        Forecast origins in a step.
+    learning_rate : float, default=0.001
+        The peak rate.
+    device : str, default="auto"
+        As in ``GLIDEForecaster``.
+    random_state : int, optional
+        Seed.
+    """
+
+    _tags = {"capability:random_state": True, "property:randomness": "derandomized"}
+
+    def __init__(
+        self,
+        network: str,
+        max_steps: int = 1200,
+        batch_size: int = 64,
+        learning_rate: float = 0.001,
+        device: str = "auto",
+        random_state: int | None = None,
+    ) -> None:
+        self.network = network
+        self.max_steps = max_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.device = device
+        self.random_state = random_state
+        super().__init__()
+
+    def _inputs(self, windows: Tensor, origins: Tensor) -> Tensor:
+        rows = origins[:, None] + torch.arange(-self._window, 0, device=origins.device)
+        phase = (rows % self._period / self._period)[..., None].expand_as(windows)
+        return torch.stack([windows, phase], -1)
+
+    def _learn(self, z: np.ndarray, store: Store) -> None:
+        check_choice("network", self.network, networks.__all__)
+        check_integer("max_steps", self.max_steps, 1)
+        check_integer("batch_size", self.batch_size, 2)
+        kind, seed = getattr(networks, self.network), resolve_seed(self.random_state)
+        self._window, self._period = kind.window, main_period(z, store)
+        device, start, horizon = resolve_device(self.device), store.history.start, self._horizon
+        truth = padded(np.where(np.isnan(store.history.values), np.nan, z), len(z) + horizon)
+        past = np.pad(z, ((self._window, 0), (0, 0)), "edge")
+        windows, targets = (
+            torch.tensor(array, dtype=torch.float32, device=device).unfold(0, length, 1).mT
+            for array, length in ((past, self._window), (truth, horizon))
+        )
+        pool = torch.arange(min(self._window, len(z) // 3), len(z), device=device)
+        older, newer = pool.tensor_split([-max(min(len(pool) // 10, 1500), 1)])
+        older, size = older[: max(len(older) - horizon + 1, 1)], self.batch_size
+
+        def loss(origins: Tensor, training: bool = True) -> Tensor:
+            forecast = self._net.train(training)(self._inputs(windows[origins], start + origins))
+            target = targets[origins]
+            return ((forecast - target.nan_to_num()).abs() * ~target.isnan()).mean()
+
+        def validate() -> float:
+            return float(np.mean([float(loss(k, False)) for k in spaced(newer, 512).split(size)]))
+
+        with global_generators_kept():
+            generator = torch.manual_seed(seed)
+            graph = torch.tensor(np.abs(static_graph("knn", z, 8, seed)), dtype=torch.float32)
+            self._net = kind(graph, horizon).to(device)
+            optimiser = FlatAdam(self._net.parameters(), decay=0.01)
+            trainer = Trainer(optimiser, self.learning_rate, self.max_steps, verbose=False)
+            search = max(int(_SEARCH_SHARE * self.max_steps), 1)
+            batches = draws(older, search * size, generator).split(size)
+            best = trainer.until_no_better(
+                map(loss, batches), validate, search, min(search, 100), 3
+            )
+            if final := best * (self.max_steps - search) // search:
+                trainer.anneal(map(loss, draws(pool, final * size, generator).split(size)), final)
+        self._net.eval().cpu()
+
+    @torch.no_grad()
+    def _ahead(self, window: np.ndarray, origin: int) -> np.ndarray:
+        windows = torch.tensor(window[None], dtype=torch.float32)
+        return self._net(self._inputs(windows, torch.tensor([origin])))[0].numpy()

@@ -1,0 +1,46 @@
+"""Graph WaveNet (Wu et al. 2019), with the adaptive graph alone."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sktime_glide.benchmarking.networks.diffusion import Diffusion
+
+
+class _Block(nn.Module):
+    def __init__(self, dilation: int) -> None:
+        super().__init__()
+        self.dilation = dilation
+        self.temporal, self.skip = nn.Linear(64, 64), nn.Linear(32, 256)
+        self.spatial, self.norm = Diffusion(32, 32, 1), nn.BatchNorm1d(32)
+
+    def forward(self, x: Tensor, graph: Tensor) -> tuple[Tensor, Tensor]:
+        earlier, now = x[:, : -self.dilation], x[:, self.dilation :]
+        signal, gate = self.temporal(torch.cat([earlier, now], -1)).chunk(2, -1)
+        gated = signal.tanh() * gate.sigmoid()
+        mixed = now + functional.dropout(self.spatial(gated, graph), 0.3, self.training)
+        return self.norm(mixed.flatten(0, 2)).view_as(mixed), self.skip(gated[:, -1])
+
+
+class GraphWaveNet(nn.Module):
+    """Eight gated causal convolutions, each followed by diffusion over a learned graph."""
+
+    window = 13
+
+    def __init__(self, graph: Tensor, horizon: int) -> None:
+        super().__init__()
+        self.sources, self.targets = (nn.Parameter(torch.randn(len(graph), 10)) for _ in range(2))
+        self.lift = nn.Linear(2, 32)
+        self.blocks = nn.ModuleList(_Block(dilation) for dilation in (1, 2) * 4)
+        self.head = nn.Sequential(
+            nn.ReLU(), nn.Linear(256, 512), nn.ReLU(), nn.Linear(512, horizon)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Map (batch, time, series, 2) to (batch, step, series)."""
+        graph = (self.targets @ self.sources.T).relu().softmax(0)
+        x, skips = self.lift(x), []
+        for block in self.blocks:
+            x, skip = block(x, graph)
+            skips.append(skip)
+        return self.head(sum(skips)).mT
