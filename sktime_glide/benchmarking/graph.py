@@ -11,7 +11,7 @@ from sktime_glide.forecasting.parameters import resolve_device, resolve_seed
 from sktime_glide.forecasting.store import Store
 from sktime_glide.training.history import padded
 from sktime_glide.training.loop import Trainer, draws, spaced
-from sktime_glide.training.optimiser import FlatAdam
+from sktime_glide.training.optimiser import Optimiser
 from sktime_glide.training.static import static_graph
 
 _SEARCH_SHARE = 0.8
@@ -89,7 +89,7 @@ class GraphBaseline(WindowForecaster):
             generator = torch.manual_seed(seed)
             graph = torch.tensor(np.abs(static_graph("knn", z, 8, seed)), dtype=torch.float32)
             self._net = kind(graph, horizon).to(device)
-            optimiser = FlatAdam(self._net.parameters(), decay=0.01)
+            optimiser = Optimiser(self._net.parameters(), decay=0.01)
             trainer = Trainer(optimiser, self.learning_rate, self.max_steps, verbose=False)
             search = max(int(_SEARCH_SHARE * self.max_steps), 1)
             batches = draws(older, search * size, generator).split(size)

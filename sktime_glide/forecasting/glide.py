@@ -57,7 +57,7 @@ class GLIDEForecaster(Inspection, GridForecaster):
     past_covariates : list of column names, optional
         Columns of ``X`` that are not known ahead. Their future values are never read.
     max_steps : int, optional
-        The most optimiser steps in ``fit``. By default up to 700, fewer on short data.
+        The most optimiser steps in ``fit``. By default up to 600, fewer on short data.
     batch_size : int, optional
         Forecast origins in a step. By default about 512 divided by the number of series.
     learning_rate : float, default=0.003

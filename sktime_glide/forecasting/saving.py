@@ -20,6 +20,7 @@ from sktime_glide.training.history import History
 from sktime_glide.training.loop import Record
 from sktime_glide.training.model import Model
 from sktime_glide.training.plan import Plan
+from sktime_glide.training.warp import Warp
 from sktime_glide.training.windows import Scales
 
 FORMAT, VERSION = "sktime-glide", 1
@@ -57,6 +58,7 @@ def to_state(forecaster: Any) -> dict[str, Any]:
         "quantiles": model.table,
         "training": np.array(model.records, float).reshape(-1, 3),
         **{f"history.{name}": getattr(store.history, name) for name in _HISTORY},
+        **{f"warp.{name}": array for name, array in model.warp._asdict().items()},
         **{f"scales.{name}": array for name, array in model.scales._asdict().items()},
         **{f"model.{name}": t.cpu().numpy() for name, t in model.core.state_dict().items()},
     }
@@ -99,7 +101,9 @@ def _restore_fitted(forecaster: Any, fitted: dict[str, Any], arrays: dict[str, n
         fitted["covariates"] and CovariateCoder(*decode(fitted["covariates"])),
         History(fitted["first_row"], **group("history.")),
     )
-    forecaster._model = Model(core, Scales(**group("scales.")), arrays["quantiles"], records)
+    forecaster._model = Model(
+        core, Warp(**group("warp.")), Scales(**group("scales.")), arrays["quantiles"], records
+    )
     forecaster._horizon, forecaster._seed = core.plan.horizon, fitted["seed"]
     forecaster._capacity, forecaster._fh = fitted["capacity"], decode(fitted["fh"])
     forecaster._series_name = decode(fitted["series_name"])

@@ -1,6 +1,7 @@
 """The regular time grid behind an index, and the row number of each time on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pandas.tseries.frequencies import to_offset
 from sktime_glide._checks import listing
 
 MAX_ROWS_PER_TIME = 20
+_SPARE_TIMES = 512
 _MONTHLY = (offsets.MonthBegin, offsets.MonthEnd, offsets.BMonthBegin, offsets.BMonthEnd)
 
 
@@ -24,6 +26,7 @@ class TimeGrid:
 
     first: pd.Index
     step: Any
+    _recent: list[Any] = field(default_factory=lambda: [(0, ())], repr=False, compare=False)
 
     @classmethod
     def infer(cls, times: pd.Index, name: str) -> "TimeGrid":
@@ -84,8 +87,7 @@ class TimeGrid:
             start = int(first[0]) + low * self.step
             span = pd.RangeIndex(start, start + count * self.step, self.step)
         elif self._stride is not None:
-            start = first[0] + low * self.step
-            span = pd.date_range(start, periods=count, freq=self.step, unit=first.unit)
+            span = self._clock_times(low, count)
         else:
             start = first.tz_localize(None)[0]
             span = pd.date_range(
@@ -113,7 +115,18 @@ class TimeGrid:
         rows = [round(20 * days * 86400 / max(span.total_seconds(), 1)) for days in (1, 7, 365.25)]
         return [count for count in rows if count >= 2]
 
-    @property
+    def _clock_times(self, low: int, count: int) -> pd.DatetimeIndex:
+        """Slice a remembered range: making one costs as much as a tenth of a forecast."""
+        start, span = self._recent[0]
+        if not start <= low <= low + count <= start + len(span):
+            first, length = self.first[0] + low * self.step, count + _SPARE_TIMES
+            span = pd.date_range(first, periods=length, freq=self.step, unit=self.first.unit)
+            start = low
+            if count <= _SPARE_TIMES:
+                self._recent[0] = (start, span)
+        return span[low - start : low - start + count]
+
+    @cached_property
     def _stride(self) -> int | None:
         """The step in ticks, or None where it follows the calendar and the wall clock."""
         if isinstance(self.step, int):

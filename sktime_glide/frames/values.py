@@ -67,7 +67,8 @@ def is_number_column(column: pd.Series) -> bool:
 
 def to_floats(frame: pd.DataFrame, name: str) -> np.ndarray:
     """Return float64 values with NaN for gaps; refuse text and infinity by column and row."""
-    if any(dtype.kind not in "biuf" for dtype in set(frame.dtypes.to_numpy())):
+    dtypes = set(frame.dtypes.to_numpy())
+    if any(dtype.kind not in "biuf" for dtype in dtypes):
         other = [label for label, column in frame.items() if not is_number_column(column)]
         if other:
             raise TypeError(
@@ -75,7 +76,7 @@ def to_floats(frame: pd.DataFrame, name: str) -> np.ndarray:
                 f"values: {listing(other)}. Drop them or convert them with pd.to_numeric."
             )
         frame = frame.astype(object).where(frame.notna(), np.nan)
-    plain = all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes.to_numpy()))
+    plain = all(isinstance(dtype, np.dtype) for dtype in dtypes)
     values = frame.to_numpy(float) if plain else frame.to_numpy(float, na_value=np.nan)
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]

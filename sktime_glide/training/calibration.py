@@ -20,7 +20,10 @@ def error_table(scores: np.ndarray, independent: float) -> np.ndarray:
     levels = expit(KNOTS)
     found = np.quantile(scores, levels)
     width = np.quantile(np.abs(scores), 1 - 2 * TAIL)
-    prior = prior * (independent * width + _PRIOR_ERRORS) / (independent + _PRIOR_ERRORS)
+    # Spreads fitted to the training rows err on the narrow side: few errors may widen them only.
+    prior = prior * max(
+        width, (independent * width + _PRIOR_ERRORS) / (independent + _PRIOR_ERRORS)
+    )
     beyond = independent * np.minimum(levels, 1 - levels)
     table = (beyond * found + _PRIOR_ERRORS * prior) / (beyond + _PRIOR_ERRORS)
     # The point forecast is the median, and each side grows outward from it.

@@ -17,8 +17,9 @@ from sktime_glide.nn import (
 from sktime_glide.nn.cycles import CYCLES, PAST, CycleProfiles
 from sktime_glide.nn.normalisation import rescale
 from sktime_glide.nn.regression import follow_paths
+from sktime_glide.training import shifts
 from sktime_glide.training.plan import Plan
-from sktime_glide.training.windows import COVARIATE_PAST, Batch, repeat_cycle
+from sktime_glide.training.windows import COVARIATE_PAST, Batch, Windows, repeat_cycle
 
 _HARMONICS = 3
 _NEIGHBOUR_LAGS = [-2, -3, -5, -9]
@@ -43,6 +44,7 @@ class Core(nn.Module):
     integrated: Tensor  # (series, 1), whether the regressions see a series' changes
     anchor: Tensor  # (candidate, 1), the blend that the network corrects
     trust: Tensor  # the share of the network's correction that is used
+    jump_limits: Tensor
     means: Tensor
     steps: Tensor
     frequencies: Tensor
@@ -90,7 +92,14 @@ class Core(nn.Module):
         self.register_buffer("long_run", torch.zeros(n, plan.lags * n))
         self.register_buffer("integrated", torch.zeros(n, 1, dtype=torch.bool))
         self.register_buffer("anchor", torch.zeros(sizes[1], 1))
+        self.register_buffer("jump_limits", torch.zeros(len(shifts.WIDTHS), n, 1))
         self.register_buffer("trust", torch.ones(()))
+
+    def shifts(self, windows: Windows, origins: Tensor) -> dict[int, list[tuple[int, int, float]]]:
+        """Return the level shifts behind each origin; the paper's network takes none out."""
+        if not self.plan.use_candidates:
+            return {}
+        return shifts.find_shifts(windows.anomalies(origins, self.plan.memory), self.jump_limits)
 
     def drivers(self, anomalies: Tensor) -> Tensor:
         """Return what the regression graphs see: anomalies, or changes where they drift."""
@@ -122,9 +131,9 @@ class Core(nn.Module):
         drift = (centred[..., -half:].mean(-1) - centred[..., -2 * half : -half].mean(-1)) / half
         flat = means[..., [min(2, means.shape[-1] - 1), -1], None].expand(-1, -1, -1, plan.horizon)
         candidates = [flat, drift[..., None, None] * self.steps, torch.stack(paths, -2)]
-        sized = [means, *paths]
+        sized, static = [means, *paths], self.static if plan.static else None
         for profiles, cycles, absent in zip(self.profiles, batch.cycles, batch.absent, strict=True):
-            profile = profiles(cycles, batch.window, absent, batch.unlike) - last[..., None]
+            profile = profiles(cycles, batch.window, absent, batch.unlike, static) - last[..., None]
             ahead = repeat_cycle(profile[..., PAST:], plan.horizon)
             change = ahead - profile[..., PAST - 1 : PAST]
             candidates += [ahead, change]
@@ -171,11 +180,8 @@ class Core(nn.Module):
         correction, spread = self.network(inputs.window, static, self.dynamic(inputs), *extras)
         scale = inputs.scale
         anchor = (inputs.candidates * self.anchor).sum(-2) if extras else torch.zeros_like(scale)
-        return (
-            anchor * scale,
-            correction * scale,
-            spread * (scale[..., None] / 2 * self.steps**0.25),
-        )
+        unit = self.steps**0.25 / 2
+        return anchor * scale, correction * scale, spread * (scale[..., None] * unit)
 
 
 def adjacency(regression: Tensor) -> Tensor:

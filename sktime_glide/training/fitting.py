@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.special import stdtrit
 from torch import Tensor
 
 from sktime_glide.training.calibration import error_table
@@ -13,12 +14,14 @@ from sktime_glide.training.examples import Example, Examples, loss
 from sktime_glide.training.history import History
 from sktime_glide.training.loop import Trainer, draws, spaced
 from sktime_glide.training.model import Model
-from sktime_glide.training.optimiser import FlatAdam
+from sktime_glide.training.optimiser import Optimiser
 from sktime_glide.training.plan import Budget, Settings
 from sktime_glide.training.preparation import fit_anchor, prepare, training_origins
 from sktime_glide.training.regressions import affordable_origins, fit_gate
+from sktime_glide.training.shifts import without_shifts
+from sktime_glide.training.warp import Warp
 
-MAX_STEPS = 700
+MAX_STEPS = 600
 UPDATE_STEPS = 40
 _WINDOWS_A_BATCH = 512  # origins times series
 _EPOCHS = 12
@@ -29,7 +32,7 @@ _RECENT_SHARE = 0.25
 
 
 def _batch_size(core: Core, budget: Budget, origins: int) -> int:
-    default = max(min(_WINDOWS_A_BATCH // core.plan.n_series, 128), 3)
+    default = max(min(_WINDOWS_A_BATCH // core.plan.n_series, 128), 6)
     return min(budget.batch_size or default, origins)
 
 
@@ -48,7 +51,14 @@ def _with_recent(
 def fit(history: History, settings: Settings, budget: Budget) -> Model:
     """Search on the older rows, calibrate on the newest, then finish training on all of them."""
     generator = torch.Generator().manual_seed(settings.seed)
+    # A covariate's effect is additive in the data's own units, so it rules the warp out.
+    warp = Warp.fit(history.values, allowed=settings.use_candidates and not settings.known.any())
+    history = warp.history(history)
     core, scales, windows = prepare(history, settings, torch.device(budget.device), generator)
+    if shifts := core.shifts(windows, torch.tensor([history.stop], device=windows.device)):
+        # Forecasts will take this shift out of what they read, so training does too.
+        history = without_shifts(history, shifts[0], scales.scale)[0]
+        core, scales, windows = prepare(history, settings, windows.device, generator)
     plan, pool = core.plan, training_origins(windows)
     held = min(max(int(budget.validation_fraction * len(pool)), plan.horizon), _VALIDATION_ROWS)
     split = int(pool[-max(min(held, len(pool) // 2), 1)])
@@ -69,7 +79,7 @@ def fit(history: History, settings: Settings, budget: Budget) -> Model:
     search = max(int(_SEARCH_SHARE * steps), 1)
     trainer = Trainer(_optimiser(core), budget.learning_rate, steps, budget.verbose)
     best = trainer.until_no_better(
-        examples.losses(draws(older, search * size, generator), size, split, generator),
+        examples.losses(draws(older, search * size, generator), size, split),
         lambda: (
             float(torch.stack([loss(core, one) * len(one.seen) for one in validation]).sum())
             / len(checked)
@@ -78,16 +88,29 @@ def fit(history: History, settings: Settings, budget: Budget) -> Model:
         every=-(-search // 6),
         patience=2,
     )
-    table = _calibrate(core, validation, len(newer))
+    table, width = _calibrate(core, validation, len(newer)), _width(core, validation)
     if final := best * (steps - search) // search:
         origins = _with_recent(pool, split, final * size, _RECENT_SHARE, generator)
-        trainer.anneal(examples.losses(origins, size, None, generator), final)
-    return Model(core, scales, table, trainer.finish())
+        trainer.anneal(examples.losses(origins, size), final)
+    # After many passes over few rows, spreads narrow by memory, not by skill: undo that.
+    passes = trainer.optimiser.count * size / len(pool)
+    table *= max(width / _width(core, validation), 1) ** min(passes / _EPOCHS, 1)
+    return Model(core, warp, scales, table, trainer.finish())
 
 
-def _optimiser(core: Core) -> FlatAdam:
+@torch.no_grad()
+def _width(core: Core, validation: list[Example]) -> float:
+    return sum(float(core(one.inputs)[2].sqrt().sum()) for one in validation) ** 2 + 1e-30
+
+
+def _optimiser(core: Core) -> Optimiser:
     trained = [core.network] if core.local is None else [core.network, core.local]
-    return FlatAdam((p for module in trained for p in module.parameters()), _DECAY)
+    matrices = [
+        weight
+        for name, weight in core.network.named_parameters()
+        if name.endswith("weight") and not name.startswith(("temporal", "prediction"))
+    ]
+    return Optimiser((p for module in trained for p in module.parameters()), _DECAY, matrices)
 
 
 @torch.no_grad()
@@ -103,7 +126,8 @@ def _calibrate(core: Core, validation: list[Example], rows: int) -> np.ndarray:
         # Nothing simple beat the last value, so the network must do so beyond doubt.
         gain = errors[0] - errors[-1]
         doubt = gain.std().nan_to_num(torch.inf) / independent**0.5 + 0.003 * errors[0].mean()
-        core.trust.copy_((gain.mean() / (doubt + 1e-12) - 1.5).clamp(0, 1))
+        needed = stdtrit(max(independent - 1, 1), 0.975)
+        core.trust.copy_((gain.mean() / (doubt + 1e-12) - needed).clamp(0, 1))
     elif plan.use_candidates:
         means = errors.mean(1)
         core.trust.copy_(shares[means <= 1.005 * means.min()].max())
@@ -111,7 +135,7 @@ def _calibrate(core: Core, validation: list[Example], rows: int) -> np.ndarray:
     error = miss - core.trust * correction
     side = torch.where(error < 0, spread[..., 0, :], spread[..., 1, :])
     # A series that stands still, such as solar power at night, says nothing about the others.
-    informative = (seen > 0) & (side > 0) & (change != 0)
+    informative = (seen > 0) & (side > 0) & change.any(-1, keepdim=True)
     scores = (error / side)[informative].double().cpu().numpy()
     return error_table(scores, independent * (plan.n_series * plan.horizon) ** 0.5)
 
@@ -130,6 +154,6 @@ def refine(model: Model, history: History, new_rows: int, seed: int, budget: Bud
     origins = _with_recent(pool, since, steps * size, 0.5, generator)
     examples = Examples(core, windows, origins.unique())
     trainer = Trainer(_optimiser(core), budget.learning_rate, steps, budget.verbose)
-    trainer.anneal(examples.losses(origins, size, None, generator), steps, start=0.3)
+    trainer.anneal(examples.losses(origins, size), steps, start=0.3)
     trainer.finish()
     return replace(model, core=core)

@@ -4,11 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+_FOLD = 64
+
 
 def last_seen(values: np.ndarray) -> np.ndarray:
     """Return, for each cell, the newest row at or before it with a value, or -1."""
     rows = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
     return np.maximum.accumulate(np.where(np.isnan(values), -1, rows), axis=0)
+
+
+def least(values: np.ndarray) -> np.ndarray:
+    """Return each column's least value, or NaN. NumPy is slow down narrow arrays, so fold them."""
+    whole = len(values) // _FOLD * _FOLD
+    if whole:
+        folded = np.fmin.reduce(values[:whole].reshape(whole // _FOLD, -1)).reshape(_FOLD, -1)
+        values = np.concatenate([folded, values[whole:]])
+    return np.fmin.reduce(values)
 
 
 def fill_forward(values: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -58,7 +69,7 @@ class History:
         latest = dropped[-1].copy()
         if (gaps := np.isnan(latest)).any():
             latest[gaps] = fill_forward(dropped[:, gaps], self.latest[gaps])[-1]
-        lowest = np.fmin(self.lowest, np.fmin.reduce(dropped))
+        lowest = np.fmin(self.lowest, least(dropped))
         return History(start, self.values[cut:], self.covariates[cut:], latest, lowest)
 
     def until(self, stop: int) -> "History":

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from sktime_glide.training.optimiser import FlatAdam
+from sktime_glide.training.optimiser import Optimiser
 
 _WARM_UP = 15
 
@@ -24,7 +24,7 @@ class Record(NamedTuple):
 class Trainer:
     """Runs an optimiser through phases of training, and records their losses."""
 
-    def __init__(self, optimiser: FlatAdam, rate: float, steps: int, verbose: bool) -> None:
+    def __init__(self, optimiser: Optimiser, rate: float, steps: int, verbose: bool) -> None:
         self.optimiser, self.rate = optimiser, rate
         self.records: list[Record] = []
         self.progress = tqdm(total=steps, desc="Training", unit="step") if verbose else None

@@ -8,9 +8,11 @@ import torch
 
 from sktime_glide.training.calibration import multipliers
 from sktime_glide.training.core import Core
-from sktime_glide.training.history import History
+from sktime_glide.training.history import History, least
 from sktime_glide.training.loop import Record
 from sktime_glide.training.plan import Plan
+from sktime_glide.training.shifts import without_shifts
+from sktime_glide.training.warp import Warp
 from sktime_glide.training.windows import Scales, Windows
 
 _RESTS_ON_ZERO = 0.01  # a least value within this many deviations above zero counts as zero
@@ -31,6 +33,7 @@ class Model:
     """Never changed once made: training on new rows gives a new model."""
 
     core: Core
+    warp: Warp
     scales: Scales
     table: np.ndarray
     records: list[Record]
@@ -42,7 +45,8 @@ class Model:
 
     def windows(self, history: History, first: int) -> Windows:
         """Prepare a history for origins from ``first`` on."""
-        return Windows(history, first, self.plan, self.scales, self.core.trust.device)
+        warped = self.warp.history(history.since(first - self.plan.context))
+        return Windows(warped, self.plan, self.scales, self.core.trust.device)
 
     def forecast(self, history: History, origins: np.ndarray, steps: int) -> Forecast:
         """Forecast ``steps`` rows from each of the sorted origins, reading only earlier values."""
@@ -51,36 +55,52 @@ class Model:
             return Forecast(*map(np.concatenate, zip(*rolled, strict=True)))
         return Forecast(*(part[:, :steps] for part in self._direct(history, origins)))
 
-    @torch.inference_mode()
     def _direct(self, history: History, origins: np.ndarray) -> Forecast:
-        core, scale = self.core, self.scales.scale
-        windows = self.windows(history.until(max(origins[-1], history.start + 1)), int(origins[0]))
-        parts = []
+        history = history.until(max(origins[-1], history.start + 1))
+        history = history.since(origins[0] - self.plan.context)
+        low, point, high = self.warp.inverse(self._band(self.windows(history, origins[0]), origins))
+        # The least value so far, at each origin.
+        first, newest = (origins[[0, -1]] - history.start - 1).clip(0)
+        lowest = np.fmin(history.lowest, least(history.values[: first + 1]))
+        running = np.fmin.accumulate(np.vstack([lowest, history.values[first + 1 : newest + 1]]))
+        lowest = running[(origins - history.start - 1).clip(0) - first, None]
+        unit = np.where(self.warp.knee > 0, self.warp.knee, self.scales.scale)
+        floor = np.where((lowest >= 0) & (lowest <= _RESTS_ON_ZERO * unit), 0, -np.inf)
+        floor = np.broadcast_to(floor, point.shape)
+        return Forecast(np.maximum(point, floor), point - low, high - point, floor)
+
+    @torch.inference_mode()
+    def _band(self, windows: Windows, origins: np.ndarray, search: bool = True) -> np.ndarray:
+        """Return the warped forecast between the ends of its spreads: (3, origin, step, series)."""
+        core, history, scale = self.core, windows.history, self.scales.scale
+        parts, shifted, done = [], {}, 0
         for chunk in windows.chunks(torch.as_tensor(origins, device=windows.device)):
+            if search:
+                shifted |= {done + k: found for k, found in core.shifts(windows, chunk).items()}
+            done += len(chunk)
             batch = windows.batch(chunk)
             inputs = core.inputs(batch)
             anchor, correction, spread = core(inputs)
             # A series whose newest values are missing is forecast from further back.
             stale = spread * (1 + batch.age[..., None] / core.steps).sqrt()
-            spread = torch.maximum(spread, stale.clamp(max=_STALE_SPREAD))
-            change = anchor + core.trust * correction
-            parts.append((inputs.last.mT, change.mT, *spread.movedim(-2, 0).mT))
-        last, change, below, above = (torch.cat(p).cpu().numpy() for p in zip(*parts, strict=True))
+            below, above = torch.maximum(spread, stale.clamp(max=_STALE_SPREAD)).unbind(-2)
+            change = torch.addcmul(anchor, core.trust, correction)
+            parts.append(torch.stack([inputs.last.expand_as(change), below, change, above]).mT)
+        last, below, change, above = torch.cat(parts, 1).cpu().numpy() * scale
 
-        history = windows.history
-        newest = (origins - history.start - 1).clip(0)
-        level = self.scales.mean + scale * last.astype(float)
+        level, rows = self.scales.mean + last, origins - history.start
         if windows.effect is None:
-            # The last value in full precision, where there is one.
-            exact = history.values[newest][:, None]
+            exact = history.values[(rows - 1).clip(0), None]  # not rounded to single precision
             level = np.where(np.isnan(exact), level, exact)
         else:
-            ahead = (origins - history.start)[:, None] + np.arange(self.plan.horizon)
-            change = change + windows.effect[ahead]
-        lowest = np.fmin(np.fmin.accumulate(history.values)[newest], history.lowest)[:, None]
-        floor = np.where((lowest >= 0) & (lowest <= _RESTS_ON_ZERO * scale), 0, -np.inf)
-        point = np.maximum(level + scale * change, floor)
-        return Forecast(point, scale * below, scale * above, np.broadcast_to(floor, point.shape))
+            level += scale * windows.effect[rows[:, None] + np.arange(self.plan.horizon)]
+        band = np.stack([change - below, change, change + above]) + level
+        for k, found in shifted.items():
+            levelled, taken = without_shifts(history.until(origins[k]), found, scale)
+            levelled = levelled.since(origins[k] - self.plan.context)
+            again = Windows(levelled, self.plan, self.scales, windows.device)
+            band[:, k] = self._band(again, origins[k : k + 1], search=False)[:, 0] + taken
+        return band
 
     def _roll(self, history: History, steps: int) -> Forecast:
         """Feed forecasts back in; spreads go on growing with the root of the step."""
@@ -89,6 +109,7 @@ class Model:
         points = [first.point]
         while len(points) * self.plan.horizon < steps:
             history = replace(history, values=np.vstack([history.values, latest.point[0]]))
+            history = history.since(history.stop - self.plan.context)
             latest = self._direct(history, np.array([history.stop]))
             points.append(latest.point)
         point = np.concatenate(points, axis=1)[:, :steps]

@@ -77,15 +77,16 @@ def _scores(
     """Score each period that is a local peak or a hint, less what chance could give it."""
     period = np.arange(longest + 1).clip(1)
     # Short periods must hold over many multiples, or a slowly fading oscillation would pass.
-    count = np.minimum((len(curve) - 1) // period, np.maximum(200 // period, 20)).clip(1)
+    count = np.minimum((len(curve) - 1) // period, (200 // period).clip(20, 100)).clip(1)
     multiple = np.arange(1, 101)
     lags, used = np.minimum(period[:, None] * multiple, len(curve) - 1), multiple <= count[:, None]
     on_beat = (curve[lags] * used).sum(axis=1) / count
+    middle = np.sort(np.where(used, curve[lags], np.inf))[np.arange(len(count)), count // 2]
     error = np.sqrt((noise[lags] * used).sum(axis=1)) / count
     running = np.cumsum(curve)
     start = np.maximum(period // 2, span)
     stop = np.minimum(start + count * period, len(curve) - 1)
-    excess = on_beat - (running[stop] - running[start]) / (stop - start).clip(1)
+    excess = np.minimum(on_beat, middle) - (running[stop] - running[start]) / (stop - start).clip(1)
     peak = (on_beat >= np.roll(on_beat, 1)) & (on_beat >= np.roll(on_beat, -1))
     peak[2] = on_beat[2] >= on_beat[3]
     hinted = np.isin(period, hints)

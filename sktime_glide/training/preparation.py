@@ -17,12 +17,14 @@ from sktime_glide.training.periods import find_periods
 from sktime_glide.training.plan import Plan, Settings
 from sktime_glide.training.regressions import choose_local_lags, fit_long_run
 from sktime_glide.training.scaling import location_and_scale, standardise
+from sktime_glide.training.shifts import jump_limits
 from sktime_glide.training.static import static_graph
 from sktime_glide.training.windows import Scales, Windows
 
 MAX_HORIZON = 336
 _WINDOW, _MEMORY = 32, 336
-_LONG_RUN_SOURCES = 1000
+_LONG_RUN_SOURCES = 600
+_JUMP_CELLS = 4_000_000
 
 
 def fit_scales(history: History, known: np.ndarray) -> tuple[Scales, np.ndarray]:
@@ -82,7 +84,7 @@ def prepare(
     plan = _plan(z, history.covariates.shape[1], settings)
     # Laid out for the longest reach that the lagged graph could turn out to need.
     widest = replace(plan, local_lags=3 * (plan.dynamic == "lagged" and len(z) > WIDTHS[3]))
-    windows = Windows(history, history.start, widest, scales, device)
+    windows = Windows(history, widest, scales, device)
     origins = training_origins(windows)
 
     core = Core(plan, generator).to(device, torch.float32)
@@ -93,13 +95,16 @@ def prepare(
     if settings.static_graph is not None:
         graph = static_graph(settings.static_graph, z, settings.n_neighbors, settings.seed)
         core.static.copy_(torch.from_numpy(graph))
+    older = torch.tensor([history.stop - plan.memory], device=device)
+    rows = min(len(z) - plan.memory - int(origins[0] - history.start), _JUMP_CELLS // len(filled))
+    core.jump_limits.copy_(jump_limits(windows.anomalies(older, max(rows, 1))[0]))
     fit_long_run(core, windows, origins)
     if plan.dynamic == "lagged" and (lags := choose_local_lags(core, windows, origins)):
         settled, core = (
             core,
             Core(replace(plan, local_lags=lags), generator).to(device, torch.float32),
         )
-        for name in ("norm.typical", "static", "long_run", "integrated"):
+        for name in ("norm.typical", "static", "long_run", "integrated", "jump_limits"):
             core.get_buffer(name).copy_(settled.get_buffer(name))
     windows.plan = core.plan
     return core, scales, windows
@@ -117,7 +122,12 @@ def fit_anchor(examples: Examples, origins: Tensor) -> None:
         both = torch.cat([inputs.candidates * scale, change[..., None, :]], -2)
         columns.append((both * seen[..., None, :] * (scale + 1e-4).rsqrt()).mT.flatten(0, 2))
     table = torch.cat(columns).double()
-    independent = min(len(sample), 2 * len(origins) / (plan.horizon + 1)) * plan.n_series**0.5
+    # Neighbouring origins share their errors as far as changes over the horizon are smooth.
+    recent = examples.windows.values[:, -min(len(origins), 2000) - plan.horizon - 1 :]
+    changes = recent[:, plan.horizon :] - recent[:, : -plan.horizon]
+    rough = float(changes.diff().square().mean() / (4 * changes.var(-1).mean() + 1e-12))
+    share = max(rough / max(1 - rough, 0.5), 2 / (plan.horizon + 1))
+    independent = min(len(sample), min(share, 1) * len(origins)) * plan.n_series**0.5
     weight = torch.ones_like(table[:, :1])
     for _ in range(3):  # reweighted least squares, which tends to the least absolute error
         moments = table.T @ (table * weight)

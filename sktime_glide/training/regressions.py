@@ -8,7 +8,7 @@ from sktime_glide.nn.lagged import WIDTHS
 from sktime_glide.nn.regression import follow_paths, lag_matrix, sparse_regression
 from sktime_glide.training.core import Core
 from sktime_glide.training.loop import Trainer, draws, spaced
-from sktime_glide.training.optimiser import FlatAdam
+from sktime_glide.training.optimiser import Optimiser
 from sktime_glide.training.windows import Windows
 
 _LONG_RUN_ROWS = 8000
@@ -108,7 +108,7 @@ def fit_gate(core: Core, windows: Windows, origins: Tensor, generator: torch.Gen
         ((lagged.weights(evidence[k]) * paths[k]).sum(1) - truth[k]).abs().mean()
         for k in draws(pool, _GATE_STEPS * size, generator).split(size)
     )
-    Trainer(FlatAdam(lagged.parameters(), 0.1), 0.01, _GATE_STEPS, False).anneal(
+    Trainer(Optimiser(lagged.parameters(), 0.1), 0.01, _GATE_STEPS, False).anneal(
         losses, _GATE_STEPS
     )
 

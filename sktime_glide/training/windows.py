@@ -56,13 +56,11 @@ class Batch(NamedTuple):
 
 
 class Windows:
-    """The rows of a history, ready for origins from ``first`` on."""
+    """The rows of a history, standardised, with gaps filled and the seasonal mean known."""
 
-    def __init__(
-        self, history: History, first: int, plan: Plan, scales: Scales, device: torch.device
-    ) -> None:
+    def __init__(self, history: History, plan: Plan, scales: Scales, device: torch.device) -> None:
         self.plan, self.device = plan, device
-        self.history = history = history.since(first - plan.context)
+        self.history = history
         rows, known = len(history.values), np.array(plan.known, bool)
         z = standardise(history.values, scales.mean, scales.scale)
         before = np.nan_to_num(standardise(history.latest, scales.mean, scales.scale))
@@ -90,6 +88,9 @@ class Windows:
 
     def _take(self, tensor: Tensor, starts: Tensor, length: int) -> Tensor:
         """Gather (batch, ..., [cycle,] time) from (..., time), for (batch, [cycle]) starts."""
+        if starts.shape == (1,) and not starts.is_cuda:  # one forecast: a slice, without an index
+            start = int(starts) + self.offset
+            return tensor[None, ..., start : start + length].clone()
         lanes = torch.arange(0, tensor.numel(), tensor.shape[-1], device=self.device)[:, None]
         index = starts.view(len(starts), 1, -1) + (lanes + self.offset)
         shape = (len(starts), *tensor.shape[:-1], *starts.shape[1:], length)
@@ -146,6 +147,12 @@ class Windows:
             covariates = self._by_series(functional.hardtanh(both, -6, 6))
         age = self._take(self.age, origins - 1, 1).clamp_(max=plan.memory)
         anomalies = self.anomalies(origins, plan.driver_rows)
+        if not plan.periods:
+            # A series that has settled far from its training mean reverts to its new level.
+            seasonal = functional.hardshrink(
+                window[..., -plan.memory :].mean(-1, keepdim=True), 2.0
+            )
+            anomalies -= seasonal
         return Batch(origins, window, age, anomalies, seasonal, cycles, absent, unlike, covariates)
 
     def _by_series(self, by_instance: Tensor) -> Tensor:

@@ -1,0 +1,37 @@
+"""Do the relationships in my data change, when, and between which series?"""
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import scale
+
+from sktime_glide import lasso_graphs, tcv, tcv_test
+from sktime_glide.datasets import make_switching
+from sktime_glide.plotting import plot_graph_change, plot_tcv
+
+# Gas follows coal for 300 days, and then moves against it.
+days = pd.date_range("2023-01-01", periods=600)
+y = pd.DataFrame(
+    np.random.default_rng(0).normal(size=(600, 4)), days, ["coal", "gas", "sun", "wind"]
+)
+y["gas"] += 3 * y["coal"] * np.where(np.arange(600) < 300, 1, -1)
+
+print(f"Eq. 1 alone is mostly sampling noise: {tcv(y):.3f}")
+result = tcv_test(y, window_length=100, random_state=0)
+peak = result.changes.idxmax()
+print(result, f"\nThe largest change is in the window that ends on {peak:%Y-%m-%d}:")
+print(result.shares.loc[peak].round(2).to_string())
+plot_tcv(result)[0].savefig("tcv.png")
+plot_graph_change(lasso_graphs(y, bandwidth=60), days[300])[0].savefig("graph_change.png")
+
+
+def kernel(window):
+    return rbf_kernel(scale(window).T)
+
+
+print(f"With a nonlinear similarity: {tcv(y, step_length=24, similarity=kernel):.3f}")
+
+# A change in who leads whom needs a lag: same-instant correlation cannot see it.
+leaders = make_switching(n_timepoints=2000, random_state=0)
+for lag in (0, 1):
+    print(f"lag={lag}:", tcv_test(leaders, lag=lag, random_state=0))

@@ -1,0 +1,99 @@
+"""Forecasts with their intervals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_glide._checks import listing
+from sktime_glide.frames import Layout, as_frame, read_frame
+from sktime_glide.plotting.canvas import canvas, plain, positions, time_axis
+
+_MOST_PANELS = 16
+
+
+def plot_forecast(
+    y: Any,
+    y_pred: Any,
+    pred_interval: pd.DataFrame | None = None,
+    *,
+    series: Sequence[Any] | None = None,
+    history: int | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw each series with its forecast, one panel apiece.
+
+    Parameters
+    ----------
+    y : pd.DataFrame or pd.Series
+        The actual values, which may run on into the forecast.
+    y_pred : pd.DataFrame or pd.Series
+        From ``predict``.
+    pred_interval : pd.DataFrame, optional
+        From ``predict_interval``, at one or more coverages.
+    series : list, optional
+        The series to draw, as (instance, column) in a panel. By default the first 16.
+    history : int, optional
+        Rows to show before the forecast; by default four times its span, and at least 24.
+    ax : array of Axes, optional
+        One for each series.
+
+    Returns
+    -------
+    (Figure, axes), or ``ax`` if it was given
+    """
+    layout, values = read_frame(y)
+    y_pred = as_frame(y_pred, "y_pred")
+    names = list(layout.series)
+    chosen = names[:_MOST_PANELS] if series is None else list(series)
+    if unknown := [name for name in chosen if name not in names]:
+        raise ValueError(f"series must be among {listing(names)}; found {listing(unknown)}.")
+    columns = min(-(-len(chosen) // 4), 4)
+    rows = -(-len(chosen) // columns)
+    axes, result = canvas(ax, (max(3.6 * columns, 8), 0.6 + 1.8 * rows), rows, columns)
+    if len(axes) < len(chosen):
+        raise ValueError(
+            f"ax has {len(axes)} axes for {len(chosen)} series. Choose some with series."
+        )
+
+    ahead, forecast = _wide(layout, y_pred)
+    back = max(4 * (ahead[-1] - ahead[0] + 1), 24) if history is None else history
+    shown = np.arange(max(min(ahead[0], len(values)) - back, 0), min(ahead[-1] + 1, len(values)))
+    bands = {} if pred_interval is None else _bands(layout, pred_interval)
+    past, future = (positions(layout.grid.times(part)) for part in (shown, ahead))
+    for panel, name in zip(axes, chosen, strict=False):
+        k = names.index(name)
+        panel.plot(past, values[shown, k], color="0.25", linewidth=1, label="actual")
+        panel.plot(future, forecast[:, k], ".-", color="C0", markersize=3, label="forecast")
+        for coverage, (low, high) in bands.items():
+            label = f"{100 * coverage:g}% interval"
+            shade = 0.45 - 0.3 * coverage
+            panel.fill_between(
+                future, low[:, k], high[:, k], color="C0", alpha=shade, lw=0, label=label
+            )
+        panel.set_title(plain(name), fontsize="medium")
+        time_axis(panel, past)
+    axes[0].legend(fontsize="small", loc="upper left", framealpha=0.6)
+    for spare in axes[len(chosen) :] if ax is None else ():
+        spare.set_axis_off()
+    if ax is None and series is None and len(names) > len(chosen):
+        result[0].suptitle(f"The first {len(chosen)} of {len(names)} series")
+    return result
+
+
+def _wide(layout: Layout, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    placed = layout.read(frame, "the forecast")
+    rows = np.unique(placed.row)
+    dense = placed.dense(rows[0], rows[-1] + 1, layout.n_instances)
+    return rows, dense[rows - rows[0]].reshape(len(rows), -1)
+
+
+def _bands(layout: Layout, intervals: pd.DataFrame) -> dict[float, list[np.ndarray]]:
+    return {
+        coverage: [
+            _wide(layout, intervals.xs((coverage, end), axis=1, level=(1, 2)))[1]
+            for end in ("lower", "upper")
+        ]
+        for coverage in intervals.columns.unique(1)
+    }

@@ -1,0 +1,107 @@
+"""Right answers on small data whose best forecast is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sktime_glide import GLIDEForecaster
+from sktime_glide.datasets import make_switching
+from tests.helpers import mae, noise, quick, rolling_mae, waves
+
+
+def test_a_random_walk_gets_its_last_value():
+    y = noise(1000, 4).cumsum()
+    forecast = GLIDEForecaster(fh=12, random_state=0).fit(y).predict()
+    np.testing.assert_allclose(forecast, y[-1:].to_numpy().repeat(12, axis=0))
+
+
+def test_white_noise_gets_its_mean_and_calibrated_quantiles():
+    y = noise(1500, 4)
+    forecaster = GLIDEForecaster(fh=6, random_state=0).fit(y[:1000])
+    table = forecaster.predict_rolling(y[1000:], alpha=[0.1, 0.9]).dropna()
+    assert mae(table["forecast"], table["actual"]) < 1.02 * table["actual"].abs().mean()
+    assert table["actual"].between(table["q0.1"], table["q0.9"]).mean() == pytest.approx(
+        0.8, abs=0.05
+    )
+    np.testing.assert_allclose(forecaster.predict_var().mean(), 1, atol=0.25)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_lag": 3}, {"n_parents": 3, "signed": True}])
+def test_the_lagged_graph_follows_switches(options):
+    y, truth = make_switching(
+        n_timepoints=2000, n_series=6, n_graphs=None, random_state=0, return_truth=True, **options
+    )
+    forecaster = quick(fh=3).fit(y[:1500])
+    assert forecaster.follows_switches_
+    without = quick(fh=3, dynamic_graph=None).fit(y[:1500])
+    assert rolling_mae(forecaster, y, 1500) < 0.85 * rolling_mae(without, y, 1500)
+    settled = next(t for t in range(1600, 2000) if truth.regime[t] == truth.regime[t - 100])
+    found = forecaster.update(y[1500:], update_params=False).get_dynamic_graph(end=settled)
+    assert mae(found, truth.graph(settled)) < 0.06
+
+
+def test_a_lead_between_random_walks_is_used():
+    walk = noise(1005, 1)["s0"].cumsum().to_numpy()
+    y = pd.DataFrame({"leader": walk[5:], "follower": walk[:-5]})
+    forecast = quick(fh=5).fit(y[:-5]).predict()
+    assert mae(forecast["follower"], y["follower"][-5:]) < 0.2
+
+
+@pytest.mark.parametrize("ago", [3, 15, 100])
+@pytest.mark.parametrize("seen_in_fit", [True, False])
+@pytest.mark.parametrize("amplitude", [0, 1])
+def test_a_level_shift_is_followed(ago, seen_in_fit, amplitude):
+    y = amplitude * waves(912, noise=0) + 0.2 * noise(912, 3).to_numpy()
+    y.iloc[900 - ago :, :2] += 4
+    forecaster = quick(fh=12).fit(y[: 900 if seen_in_fit else 780])
+    forecaster.update(y[780:900], update_params=False)
+    assert mae(forecaster.predict(), y[900:]) < 0.25
+
+
+def test_a_spike_is_not_a_level_shift():
+    y = waves(912)
+    y.iloc[897] += 20
+    assert (
+        mae(quick(fh=12).fit(y[:800]).update(y[800:900], update_params=False).predict(), y[900:])
+        < 0.5
+    )
+
+
+def test_rolling_forward_keeps_the_season_and_widens():
+    y = waves(400)
+    forecaster = quick(fh=6).fit(y[:360])
+    assert mae(forecaster.predict(40), y[360:]) < 0.15
+    width = forecaster.predict_interval(40).T.diff().T.xs("upper", axis=1, level=2)
+    assert (width.diff()[6:] > 0).all(axis=None)
+
+
+def test_quantiles_never_cross_and_centre_on_the_forecast():
+    forecaster = quick(fh=5).fit(waves())
+    levels = [1e-9, 0.001, 0.1, 0.49, 0.5, 0.51, 0.9, 0.9999]
+    quantiles = forecaster.predict_quantiles(alpha=levels)
+    assert (np.diff(quantiles.to_numpy().reshape(5, 3, -1)) >= 0).all()
+    np.testing.assert_allclose(quantiles.xs(0.5, axis=1, level=1), forecaster.predict())
+
+
+def test_only_a_series_that_rests_on_zero_is_kept_above_it():
+    y = waves(300, 2, noise=0.3)
+    y["a"] = y["a"].clip(lower=0)
+    forecaster = quick(fh=12).fit(y)
+    lowest = forecaster.predict_quantiles(30, alpha=0.001).min().droplevel(1)
+    assert lowest["a"] == 0 > lowest["b"]
+    forecaster.update(y[-1:] - 2, update_params=False)
+    assert forecaster.predict_quantiles(alpha=0.001)["a"].min(axis=None) < 0
+
+
+def test_growth_in_proportion_to_the_level():
+    t = np.arange(252)
+    y = pd.Series(np.exp(t / 70 + 0.5 * np.sin(t * np.pi / 6) + 0.02 * noise(252, 1)["s0"]))
+    forecast = GLIDEForecaster(fh=12, random_state=0).fit(y[:240]).predict()
+    assert np.abs(forecast / y[240:] - 1).mean() < 0.06
+
+
+def test_the_final_model_learns_from_the_validation_rows():
+    history = quick(max_steps=30).fit(waves()).training_history_
+    assert history["validation_loss"].notna().iloc[0]
+    assert history["validation_loss"].isna().iloc[-1]
+    assert history.index[-1] <= 30

@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from sktime_glide import GLIDEForecaster
+from tests.helpers import mae, noise, quick, rolling_mae, waves
+
+X = noise(612, 2).set_axis(["price", "weather"], axis=1)
+Y = waves(612, 2).add(3 * X["price"], axis=0)
+
+
+@pytest.mark.parametrize("steps", [12, 4])
+def test_a_known_covariate_brings_the_error_to_the_noise(steps):
+    forecaster = quick(fh=steps).fit(Y[:600], X[:600])
+    assert mae(forecaster.predict(12, X[600:][["weather", "price"]]), Y[600:]) < 0.11
+
+
+def test_categories_and_gaps():
+    kinds = pd.DataFrame({"kind": np.where(X["price"] > 0, "high", "low")})
+    y = waves(612, 2).add(3 * (X["price"] > 0), axis=0)
+    kinds.iloc[[50, 300]] = None
+    forecaster = quick(fh=12).fit(y[:600], kinds[:600])
+    assert mae(forecaster.predict(X=kinds[600:].astype("category")), y[600:]) < 0.15
+    unseen, unknown = (forecaster.predict(X=kinds[600:].assign(kind=k)) for k in ("new", None))
+    pd.testing.assert_frame_equal(unseen, unknown)
+
+
+def test_past_only_columns_are_never_read_ahead():
+    forecaster = quick(fh=6, past_covariates=["weather"]).fit(Y[:600], X[:600])
+    expected = forecaster.predict(X=X[600:][["price"]])
+    for future in (X, X.assign(weather="text"), X.assign(weather=np.inf)):
+        pd.testing.assert_frame_equal(forecaster.predict(X=future), expected)
+    changed = X.assign(weather=X["weather"].mask(X.index > 602, 99))
+    first, second = (forecaster.predict_rolling(Y[600:606], [602, 605], X=x) for x in (X, changed))
+    pd.testing.assert_frame_equal(first.query("cutoff == 602"), second.query("cutoff == 602"))
+    with pytest.raises(ValueError, match="past the 6 that were trained"):
+        forecaster.predict(7, X)
+
+
+def test_a_past_only_column_that_leads_is_used():
+    y = pd.DataFrame({"y": X["weather"].shift(2)}) + 0.1 * noise(612, 1, seed=1).to_numpy()
+    forecaster = GLIDEForecaster(fh=2, past_covariates=["weather"], random_state=0)
+    forecaster.fit(y[:500], X[["weather"]][:500])
+    assert rolling_mae(forecaster, y, 500, X=X[["weather"]]) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda f: f.predict(X=X.drop([601, 603])), "lacks 2 of the rows.*601, 603"),
+        (lambda f: f.predict(), "lacks 4 of the rows"),
+        (lambda f: f.predict(X=X[["price"]]), "missing: 'weather'"),
+        (lambda f: f.update(Y[600:]), "X is missing"),
+        (
+            lambda f: f.set_params(past_covariates=["wind"]).fit(Y, X),
+            "past_covariates must.*'wind'",
+        ),
+        (lambda f: f.fit(Y, X.set_axis(X.index + 5000)), "no rows at the times of y"),
+        (lambda f: f.fit(Y, X.astype(str)), "'price'.*64 categories"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(quick(fh=4).fit(Y[:600], X[:600]))
+
+
+def test_future_rows_of_x_do_not_reach_the_fit():
+    wild = pd.concat([X[:606], X[606:] * 1000])
+    first, second = (quick(fh=3).fit(Y[:600], x).predict(X=X) for x in (X[:600], wild))
+    pd.testing.assert_frame_equal(first, second)

@@ -1,0 +1,114 @@
+import copy
+import datetime
+import json
+import pickle
+import pickletools
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from safetensors.numpy import save_file
+from sktime.base import load
+
+from sktime_glide import GLIDEForecaster
+from sktime_glide.forecasting import saving
+from tests.helpers import noise, quick, waves
+
+SAVED = Path(__file__).parent / "saved"
+TIMES = pd.date_range("2024-01-01", periods=130, freq="C", holidays=["2024-06-27"], tz="Asia/Tokyo")
+Y = waves(130, index=TIMES).set_axis([("a", 1), 7, datetime.date(2020, 1, 1)], axis=1)
+X = noise(130, 1).set_axis(TIMES).assign(kind=list("xy") * 65)
+
+
+def through_safetensors(forecaster, folder):
+    forecaster.save_safetensors(folder / "model")
+    return GLIDEForecaster.load_safetensors(folder / "model")
+
+
+def through_zip(forecaster, folder):
+    forecaster.save(folder / "model").close()
+    return load(folder / "model.zip")
+
+
+ROUTES = [
+    through_safetensors,
+    through_zip,
+    lambda forecaster, _: load(forecaster.save()),
+    lambda forecaster, _: pickle.loads(pickle.dumps(forecaster)),
+    lambda forecaster, _: copy.deepcopy(forecaster),
+]
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_loaded_model_is_the_same_model(route, tmp_path):
+    graph = pd.DataFrame(1 - np.eye(3), Y.columns, Y.columns)
+    saved = quick(fh=range(1, 4), static_graph=graph, past_covariates=["s0"]).fit(Y[:120], X[:120])
+    loaded = route(saved, tmp_path)
+    pd.testing.assert_frame_equal(loaded.static_graph, graph)
+    pd.testing.assert_frame_equal(loaded.training_history_, saved.training_history_)
+    first, second = (f.update(Y[120:126], X).predict_interval(X=X) for f in (saved, loaded))
+    pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "y", [waves()["a"].rename(None), pd.concat({("n", 1): waves(), ("s", 2): waves()})]
+)
+def test_series_and_hierarchies(y, tmp_path):
+    saved = quick(fh=2).fit(y)
+    assert through_safetensors(saved, tmp_path).predict().equals(saved.predict())
+
+
+def test_a_pickle_names_no_internal_class():
+    words = [
+        str(argument) for _, argument, _ in pickletools.genops(pickle.dumps(quick().fit(Y, X)))
+    ]
+    modules = {word for word in words if word.startswith(("sktime_glide", "torch", "pandas"))}
+    assert modules == {"sktime_glide"}
+
+
+def test_a_model_from_a_gpu_opens_on_a_cpu():
+    saved = quick(fh=2).fit(Y)
+    saved.device = "cuda:3"
+    np.testing.assert_allclose(
+        pickle.loads(pickle.dumps(saved)).predict(), saved.predict(), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("name", ["seasonal", "switching"])
+def test_version_1_still_gives_its_forecast(name):
+    forecaster = GLIDEForecaster.load_safetensors(SAVED / f"{name}-v1.safetensors")
+    expected = json.loads((SAVED / f"{name}-v1.json").read_text())
+    X = expected["X"] and pd.DataFrame(expected["X"], pd.to_datetime(expected["times"]))
+    forecast = forecaster.predict_quantiles(X=X, alpha=[0.1, 0.5, 0.9])
+    assert forecast.index.astype(str).tolist() == expected["times"]
+    np.testing.assert_allclose(forecast, expected["quantiles"], rtol=1e-3, atol=1e-3)
+
+
+def test_bad_files(tmp_path):
+    path, state = tmp_path / "model", saving.to_state(quick().fit(Y))
+    saving.write(state, path)
+    whole = path.read_bytes()
+    for content in (whole[:-20], whole[:100], b"", pickle.dumps([1])):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="truncated, or is not a model"):
+            GLIDEForecaster.load_safetensors(path)
+    save_file({"weights": np.ones(2)}, path)
+    with pytest.raises(ValueError, match="is not a model"):
+        GLIDEForecaster.load_safetensors(path)
+    for change, message in (({"version": 2}, "version 2.*Upgrade"), ({"arrays": {}}, "damaged")):
+        saving.write(state | change, path)
+        with pytest.raises(ValueError, match=message):
+            GLIDEForecaster.load_safetensors(path)
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError("no space left")
+
+    quick().fit(Y).save_safetensors(tmp_path / "model")
+    before = (tmp_path / "model").read_bytes()
+    monkeypatch.setattr(saving.os, "fsync", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        quick().fit(Y * 2).save_safetensors(tmp_path / "model")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]

@@ -1,0 +1,80 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+from sktime_glide import lasso_graphs, plotting, tcv_test
+from sktime_glide.benchmarking import compare
+from tests.helpers import quick, waves
+
+NAMES = [r"$\bad{$ cost", "_énergie", "a name that is far too long for any axis"]
+Y = waves(120, index=pd.period_range("2000-01", periods=120, freq="M")).set_axis(NAMES, axis=1)
+
+
+@pytest.fixture(autouse=True)
+def every_figure_renders():
+    yield
+    for number in plt.get_fignums():
+        plt.figure(number).canvas.draw()
+    plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def forecaster():
+    return quick(fh=6).fit(Y)
+
+
+def test_forecast(forecaster):
+    forecast, intervals = forecaster.predict(), forecaster.predict_interval(coverage=[0.5, 0.9])
+    _, axes = plotting.plot_forecast(Y, forecast, intervals)
+    np.testing.assert_array_equal(axes[1].lines[1].get_ydata(), forecast[NAMES[1]])
+    assert len(axes[1].collections) == 2
+    assert axes[0].get_title() == r"\$\bad{\$ cost"
+    mine = plt.subplots()[1]
+    assert plotting.plot_forecast(Y, forecast, series=NAMES[:1], ax=mine) is mine
+    with pytest.raises(ValueError, match="1 axes for 3 series"):
+        plotting.plot_forecast(Y, forecast, ax=mine)
+
+
+def test_forecast_of_a_panel_and_of_a_series():
+    for y, title in ((pd.concat({"u": waves(), "v": waves()}), "u / a"), (waves()["b"], "b")):
+        fitted = quick(fh=3).fit(y)
+        axes = plotting.plot_forecast(y, fitted.predict(), fitted.predict_interval())[1]
+        assert np.ravel(axes)[0].get_title() == title
+
+
+def test_graphs(forecaster):
+    ax = plotting.plot_graph(forecaster.static_graph_, title=NAMES[0])[1]
+    np.testing.assert_array_equal(ax.images[0].get_array(), forecaster.static_graph_)
+    graphs = lasso_graphs(Y, 60)
+    axes = plotting.plot_graph_change(graphs, Y.index[80])[1]
+    np.testing.assert_allclose(
+        axes[2].images[0].get_array(), graphs.loc[Y.index[119]] - graphs.loc[Y.index[59]]
+    )
+    with pytest.raises(ValueError, match="time must be after"):
+        plotting.plot_graph_change(graphs, Y.index[0])
+
+
+def test_tcv_names_the_drivers():
+    y = waves(303, noise=9).set_axis(NAMES, axis=1)
+    y[NAMES[1]] += 4 * y[NAMES[0]] * np.where(y.index < 153, 1, -1)
+    label = plotting.plot_tcv(tcv_test(y, 50, random_state=0))[1].texts[0].get_text()
+    assert "énergie" in label
+    assert "cost" in label
+
+
+def test_summaries(forecaster):
+    bars = plotting.plot_path_coefficients(forecaster)[1].patches
+    np.testing.assert_allclose(
+        [bar.get_height() for bar in bars], forecaster.path_coefficients_.abs().T.stack()
+    )
+    line = plotting.plot_training(forecaster)[1].lines[0]
+    np.testing.assert_array_equal(line.get_ydata(), forecaster.training_history_["train_loss"])
+    table = compare(
+        {NAMES[0]: Y}, {NAMES[1]: quick(sp=1)}, glide=quick(), n_origins=1, verbose=False
+    )
+    assert {text.get_text() for text in plotting.plot_benchmark(table)[1].get_legend().texts} == {
+        "GLIDE",
+        "naive",
+        NAMES[1],
+    }

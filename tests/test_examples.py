@@ -1,0 +1,21 @@
+import runpy
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+SCRIPTS = [path for path in sorted(EXAMPLES.rglob("*.py")) if path.name != "common.py"]
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
+def test_example_runs(script, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(script.parent)
+    monkeypatch.setattr(sys, "argv", [script.name, "--quick"])
+    runpy.run_path(str(script), run_name="__main__")
+    plt.close("all")
+    printed = capsys.readouterr().out
+    assert printed
+    assert "failed" not in printed
