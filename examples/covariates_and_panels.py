@@ -11,7 +11,7 @@ from sktime_glide import GLIDEForecaster
 rng = np.random.default_rng(0)
 days = pd.date_range("2024-01-01", periods=300)
 X = pd.DataFrame({"offer": rng.choice(["none", "sale"], 300), "rain": rng.random(300)}, days)
-sales = 20 + 5 * (days.dayofweek > 4) + 8 * (X["offer"] == "sale") + rng.normal(size=300)
+sales = 20 + 5 * (days.day_of_week > 4) + 8 * (X["offer"] == "sale") + rng.normal(size=300)
 
 # Offers are planned, so their future rows are passed. Rain is known only once it has fallen.
 forecaster = GLIDEForecaster(fh=7, past_covariates=["rain"], random_state=0)

@@ -6,7 +6,6 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
 
 from sktime_glide import lasso_graphs, tcv, tcv_test
-from sktime_glide.datasets import make_switching
 from sktime_glide.plotting import plot_graph_change, plot_tcv
 
 # Gas follows coal for 300 days, and then moves against it.
@@ -32,6 +31,9 @@ def kernel(window):
 print(f"With a nonlinear similarity: {tcv(y, step_length=24, similarity=kernel):.3f}")
 
 # A change in who leads whom needs a lag: same-instant correlation cannot see it.
-leaders = make_switching(n_timepoints=2000, random_state=0)
+rng = np.random.default_rng(1)
+leaders = rng.normal(size=(961, 2))
+swapped = np.arange(960)[:, None] // 48 % 2 == 1
+followers = np.where(swapped, leaders[:-1, ::-1], leaders[:-1]) + rng.normal(0, 0.3, (960, 2))
 for lag in (0, 1):
-    print(f"lag={lag}:", tcv_test(leaders, lag=lag, random_state=0))
+    print(f"lag={lag}:", tcv_test(np.hstack([leaders[1:], followers]), 48, lag=lag, random_state=0))

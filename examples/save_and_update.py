@@ -11,7 +11,7 @@ GLIDEForecaster(fh=3, random_state=0).fit(y[:300]).save_safetensors("glide.safet
 
 for day in y.index[300:]:
     forecaster = GLIDEForecaster.load_safetensors("glide.safetensors")
-    forecaster.update(y.loc[[day]], update_params=day.dayofweek == 6)  # learn on Sundays
+    forecaster.update(y.loc[[day]], update_params=day.day_of_week == 6)  # learn on Sundays
     forecaster.save_safetensors("glide.safetensors")
     print(f"{day:%a %d %b}: tomorrow", forecaster.predict().iloc[0].round(2).tolist())
 

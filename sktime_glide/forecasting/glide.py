@@ -149,7 +149,13 @@ class GLIDEForecaster(Inspection, GridForecaster):
         return super().get_params(deep) | {"fh": self.__dict__["fh"]}
 
     def _check_fh(self, fh: Any, pred_int: bool = False) -> ForecastingHorizon | None:
-        return super()._check_fh(self.fh if fh is None and self._fh is None else fh, pred_int)
+        if fh is not None or self._fh is not None:
+            return super()._check_fh(fh, pred_int)
+        try:
+            return super()._check_fh(self.fh, pred_int)
+        except TypeError as error:
+            allowed = "an integer, a list of integers, a ForecastingHorizon or None"
+            raise ValueError(f"fh must be {allowed}; found {self.fh!r}.") from error
 
     def _past_only(self) -> list[Any]:
         names = self.past_covariates

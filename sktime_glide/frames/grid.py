@@ -13,7 +13,12 @@ from sktime_glide._checks import listing
 
 MAX_ROWS_PER_TIME = 20
 _SPARE_TIMES = 512
-_MONTHLY = (offsets.MonthBegin, offsets.MonthEnd, offsets.BMonthBegin, offsets.BMonthEnd)
+_MONTHLY = (
+    (offsets.MonthBegin, offsets.QuarterBegin, offsets.YearBegin),
+    (offsets.MonthEnd, offsets.QuarterEnd, offsets.YearEnd),
+    (offsets.BMonthBegin, offsets.BQuarterBegin, offsets.BYearBegin),
+    (offsets.BMonthEnd, offsets.BQuarterEnd, offsets.BYearEnd),
+)
 
 
 @dataclass(frozen=True)
@@ -165,8 +170,8 @@ def _date_step(times: pd.DatetimeIndex, name: str) -> offsets.BaseOffset:
     wall = times.tz_localize(None)
     clock = (wall - wall.normalize()).asi8
     if np.mean(clock == np.median(clock)) < 0.9 or not wall.normalize().is_unique:
-        inferred = pd.infer_freq(times) if len(times) > 2 else None
-        return to_offset(inferred or pd.Timedelta(_common_step(times.asi8), times.unit))
+        step = pd.Timedelta(_common_step(times.asi8), times.unit)
+        return to_offset(step)
     days = _common_step(wall.normalize().as_unit("s").asi8 // 86400)
     months = (wall.year * 12 + wall.month).to_numpy()
     if (np.diff(months) > 0).all() and (step := _month_step(wall, _common_step(months))):
@@ -174,14 +179,17 @@ def _date_step(times: pd.DatetimeIndex, name: str) -> offsets.BaseOffset:
     if days % 7 == 0:
         return offsets.Week(days // 7, weekday=wall[0].weekday())
     # A run of weekdays is a trading calendar only if it passes over a weekend.
-    if wall.dayofweek.max() < 5 and (np.diff(wall.dayofweek) < 0).any() and days == 1:
+    if wall.day_of_week.max() < 5 and (np.diff(wall.day_of_week) < 0).any() and days == 1:
         return offsets.BDay()
     return offsets.Day(days)
 
 
 def _month_step(wall: pd.DatetimeIndex, months: int) -> offsets.BaseOffset | None:
-    for kind in _MONTHLY:
-        if all(map(kind().is_on_offset, wall)):
-            named = pd.infer_freq(pd.date_range(wall[0], periods=4, freq=kind(months)))
-            return to_offset(named) if named else kind(months)
+    first = wall[0].month
+    for month, quarter, year in _MONTHLY:
+        if all(map(month().is_on_offset, wall)):
+            if months % 12 == 0:
+                return year(months // 12, month=first)
+            named = (first - 1) % 3 + (10 if "End" in quarter.__name__ else 1)
+            return month(months) if months % 3 else quarter(months // 3, startingMonth=named)
     return pd.DateOffset(months=months) if wall.day.nunique() == 1 else None

@@ -50,7 +50,7 @@ class CycleProfiles(nn.Module):
         cycles before a series began, the second is a further distance, from covariates.
         ``graph`` is the static graph, without which each series is matched on its own.
         """
-        penalty = 500.0 * absent
+        penalty = 500 * absent.to(cycles.dtype)
         logits = self.by_age - penalty
         if self.match:
             forgiven, sharpness, shared, spread = self.terms

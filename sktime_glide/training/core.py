@@ -45,6 +45,7 @@ class Core(nn.Module):
     anchor: Tensor  # (candidate, 1), the blend that the network corrects
     trust: Tensor  # the share of the network's correction that is used
     jump_limits: Tensor
+    widths: Tensor  # (series, 1, step), the anchor's usual spread in those units
     means: Tensor
     steps: Tensor
     frequencies: Tensor
@@ -93,6 +94,7 @@ class Core(nn.Module):
         self.register_buffer("integrated", torch.zeros(n, 1, dtype=torch.bool))
         self.register_buffer("anchor", torch.zeros(sizes[1], 1))
         self.register_buffer("jump_limits", torch.zeros(len(shifts.WIDTHS), n, 1))
+        self.register_buffer("widths", torch.ones(n, 1, horizon))
         self.register_buffer("trust", torch.ones(()))
 
     def shifts(self, windows: Windows, origins: Tensor) -> dict[int, list[tuple[int, int, float]]]:
@@ -173,6 +175,10 @@ class Core(nn.Module):
             return self.lagged(self.drivers(batch.anomalies))
         return self.long_run.expand(len(batch.origins), -1, -1)
 
+    def spread_unit(self, scale: Tensor) -> Tensor:
+        """Return the size of errors before training: between a window's scale and the usual one."""
+        return (scale * torch.maximum(self.norm.typical, 0.1 * scale)).sqrt()
+
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor, Tensor]:
         """Return the anchor's change from the last value, its correction, and the spreads."""
         extras = (inputs.context, inputs.candidates) if self.plan.use_candidates else ()
@@ -180,8 +186,8 @@ class Core(nn.Module):
         correction, spread = self.network(inputs.window, static, self.dynamic(inputs), *extras)
         scale = inputs.scale
         anchor = (inputs.candidates * self.anchor).sum(-2) if extras else torch.zeros_like(scale)
-        unit = self.steps**0.25 / 2
-        return anchor * scale, correction * scale, spread * (scale[..., None] * unit)
+        unit = self.spread_unit(scale)[..., None] * self.widths
+        return anchor * scale, correction * scale, spread * unit
 
 
 def adjacency(regression: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from sktime_glide.training.loop import Trainer, draws, spaced
 from sktime_glide.training.model import Model
 from sktime_glide.training.optimiser import Optimiser
 from sktime_glide.training.plan import Budget, Settings
-from sktime_glide.training.preparation import fit_anchor, prepare, training_origins
+from sktime_glide.training.preparation import fit_anchor, fit_widths, prepare, training_origins
 from sktime_glide.training.regressions import affordable_origins, fit_gate
 from sktime_glide.training.shifts import without_shifts
 from sktime_glide.training.warp import Warp
@@ -72,6 +72,7 @@ def fit(history: History, settings: Settings, budget: Budget) -> Model:
     examples = Examples(core, windows, pool)
     if plan.use_candidates:
         fit_anchor(examples, older)
+    fit_widths(examples, older)
     validation = [examples.at(chunk) for chunk in windows.chunks(checked)]
 
     size = _batch_size(core, budget, len(older))
@@ -137,7 +138,9 @@ def _calibrate(core: Core, validation: list[Example], rows: int) -> np.ndarray:
     # A series that stands still, such as solar power at night, says nothing about the others.
     informative = (seen > 0) & (side > 0) & change.any(-1, keepdim=True)
     scores = (error / side)[informative].double().cpu().numpy()
-    return error_table(scores, independent * (plan.n_series * plan.horizon) ** 0.5)
+    # The fewer the held-out horizons, the less of the future's variety they have shown.
+    caution = (1 + 2 / independent) ** 0.5
+    return caution * error_table(scores, independent * (plan.n_series * plan.horizon) ** 0.5)
 
 
 @torch.inference_mode(False)

@@ -76,19 +76,22 @@ def _scores(
 ) -> np.ndarray:
     """Score each period that is a local peak or a hint, less what chance could give it."""
     period = np.arange(longest + 1).clip(1)
+    skipped = (2 * span - 1) // period  # multiples at which the changes still overlap
     # Short periods must hold over many multiples, or a slowly fading oscillation would pass.
-    count = np.minimum((len(curve) - 1) // period, (200 // period).clip(20, 100)).clip(1)
+    count = np.minimum((len(curve) - 1) // period - skipped, (200 // period).clip(20, 100)).clip(1)
     multiple = np.arange(1, 101)
-    lags, used = np.minimum(period[:, None] * multiple, len(curve) - 1), multiple <= count[:, None]
+    lags = np.minimum(period[:, None] * (skipped[:, None] + multiple), len(curve) - 1)
+    used = multiple <= count[:, None]
     on_beat = (curve[lags] * used).sum(axis=1) / count
     middle = np.sort(np.where(used, curve[lags], np.inf))[np.arange(len(count)), count // 2]
-    error = np.sqrt((noise[lags] * used).sum(axis=1)) / count
+    # Lags closer together than the span share their noise.
+    error = np.sqrt((noise[lags] * used).sum(axis=1) * np.maximum(span / period, 1)) / count
     running = np.cumsum(curve)
-    start = np.maximum(period // 2, span)
+    start = np.clip(lags[:, 0] - period // 2 - 1, span, None)
     stop = np.minimum(start + count * period, len(curve) - 1)
     excess = np.minimum(on_beat, middle) - (running[stop] - running[start]) / (stop - start).clip(1)
     peak = (on_beat >= np.roll(on_beat, 1)) & (on_beat >= np.roll(on_beat, -1))
     peak[2] = on_beat[2] >= on_beat[3]
     hinted = np.isin(period, hints)
     score = excess - np.where(hinted, 2, 4) * error
-    return np.where((peak | hinted) & (period >= 2 * span), score, 0)
+    return np.where((peak | hinted) & (period >= 2), score, 0)

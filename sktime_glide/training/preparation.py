@@ -136,3 +136,22 @@ def fit_anchor(examples: Examples, origins: Tensor) -> None:
         error = (table[:, -1:] - table[:, :-1] @ blend).abs()
         weight = 1 / (error + error.mean() + 1e-12)
     core.anchor.copy_(blend * (error.mean() < 0.99 * table[:, -1].abs().mean()))
+
+
+@torch.no_grad()
+def fit_widths(examples: Examples, origins: Tensor) -> None:
+    """Start the spreads at the anchor's own errors: a size for each series times one for each step."""
+    core, sizes, counts = examples.core, [], []
+    for chunk in examples.windows.chunks(spaced(origins, max(3000 // core.plan.n_series, 32))):
+        inputs, change, seen = examples.at(chunk)
+        unit = core.spread_unit(inputs.scale) + 1e-12
+        sizes.append((((change - core(inputs)[0]).abs() / unit).clamp(max=10) * seen).sum(0))
+        counts.append(seen.sum(0))
+    size, count = torch.stack(sizes).sum(0), torch.stack(counts).sum(0)
+    overall = (size.sum() + 1) / (count.sum() + 1)
+    by_series, by_step = (
+        (size.sum(k, keepdim=True) + 10 * overall) / (count.sum(k, keepdim=True) + 10)
+        for k in (1, 0)
+    )
+    # A normal error's 90% quantile is 1.6 times its mean size.
+    core.widths.copy_((1.6 * by_series * by_step / overall)[:, None])

@@ -95,7 +95,7 @@ def test_resumes_only_what_is_the_same(tmp_path, monkeypatch):
     assert (
         count(glide=quick(path_order=1)) == count(Y, {"VAR": make_baseline("VAR", max_lags=2)}) == 1
     )
-    assert count(Y.mask(Y == Y.iloc[7, 1])) == count(horizons=[2]) == count(scheme="expanding") == 3
+    assert count(Y.mask(Y.iloc[7, 1] == Y)) == count(horizons=[2]) == count(scheme="expanding") == 3
 
 
 def test_named_data_and_panels():

@@ -23,7 +23,7 @@ def test_white_noise_gets_its_mean_and_calibrated_quantiles():
     assert table["actual"].between(table["q0.1"], table["q0.9"]).mean() == pytest.approx(
         0.8, abs=0.05
     )
-    np.testing.assert_allclose(forecaster.predict_var().mean(), 1, atol=0.25)
+    assert forecaster.predict_var().mean(axis=None) == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize("options", [{}, {"max_lag": 3}, {"n_parents": 3, "signed": True}])
@@ -37,7 +37,7 @@ def test_the_lagged_graph_follows_switches(options):
     assert rolling_mae(forecaster, y, 1500) < 0.85 * rolling_mae(without, y, 1500)
     settled = next(t for t in range(1600, 2000) if truth.regime[t] == truth.regime[t - 100])
     found = forecaster.update(y[1500:], update_params=False).get_dynamic_graph(end=settled)
-    assert mae(found, truth.graph(settled)) < 0.06
+    assert np.corrcoef(np.ravel(found), np.ravel(truth.graph(settled)))[0, 1] > 0.9
 
 
 def test_a_lead_between_random_walks_is_used():

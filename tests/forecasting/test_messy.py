@@ -97,7 +97,7 @@ def test_only_update_params_changes_the_weights():
         ),
         (lambda f: f.update_predict_single(Y[200:], fh=[-999]), "forecasts from 0 on"),
         (lambda f: f.predict([10**9]), "limit"),
-        (lambda f: f.predict_quantiles([7], alpha=2), "alpha"),
+        (lambda f: f.predict_quantiles([7], alpha=2.0), "alpha"),
     ],
 )
 def test_a_refused_call_changes_nothing(call, message):

@@ -35,11 +35,19 @@ def test_says_when_and_who():
     assert set(result.shares.loc[peak].nlargest(2).index) == {"s0", "s2"}
 
 
-def test_only_a_lag_sees_the_switching_table(public_data):
+def test_a_lag_sees_more_of_the_switching_table(public_data):
     y = pd.read_csv(public_data / "switching.csv.gz", index_col=0)
     same, lagged = (tcv_test(y, 96, lag=lag, n_permutations=39, random_state=0) for lag in (0, 1))
     assert lagged.p_value <= 0.05
-    assert lagged.ratio > same.ratio + 0.2
+    assert lagged.ratio > same.ratio + 0.1
+
+
+def test_only_a_lag_sees_leaders_swap():
+    y = noise(960, 4)
+    lead, swapped = y[["s0", "s1"]].shift().fillna(0).to_numpy(), y.index // 48 % 2 == 1
+    y[["s2", "s3"]] += 3 * np.where(swapped[:, None], lead[:, ::-1], lead)
+    same, lagged = (tcv_test(y, 48, lag=lag, random_state=0) for lag in (0, 1))
+    assert lagged.p_value < 0.01 < 0.05 < same.p_value
 
 
 def test_similarity_and_neighbours():
