@@ -34,7 +34,8 @@ def switching(rng):
 def interrupted(rng):
     x = persistent(correlated(rng))
     x[200:400, 0], x[600:, 1] = np.nan, 0
-    return np.where(rng.random(x.shape) < 0.02, np.nan, x)
+    x[:500][rng.random(500) < 0.15] = np.nan
+    return np.where(rng.random(x.shape) < 0.1, np.nan, x)
 
 
 CASES = {

@@ -107,7 +107,7 @@ def compare(
     check_number("test_size", test_size, 0, 1, closed=False)
     check_integer("n_origins", n_origins, 1, optional=True)
     for name, values, low in (("horizons", horizons, 1), ("seeds", seeds, 0)):
-        for value in list(values) or [None]:
+        for value in [*values] or [-1]:
             check_integer(f"Each of {name}", value, low)
     steps, folder = sorted(set(map(int, horizons))), None if cache_dir is None else Path(cache_dir)
     if not isinstance(baselines, Mapping):

@@ -43,7 +43,7 @@ class WindowForecaster(GridForecaster):
         z = np.pad(self._standardised(history), ((self._window, 0), (0, 0)), "edge")
         forecasts = []
         for origin in origins:
-            path = z[origin - history.start :][: self._window]
+            path = z[origin - history.start :][: self._window] * (origin > history.start)
             while (done := len(path) - self._window) < steps:
                 path = np.vstack([path, self._ahead(path[done:], int(origin) + done)])
             forecasts.append(path[self._window :][:steps])

@@ -15,7 +15,12 @@ from sktime_glide.datasets.switching import make_switching
 class _Dataset(BaseForecastingDataset):
     """Calls ``function`` with the constructor's parameters."""
 
-    _tags = {"is_univariate": False, "n_instances": 1, "n_dimensions": None, "frequency": None}
+    _tags: ClassVar[dict[str, Any]] = {
+        "is_univariate": False,
+        "n_instances": 1,
+        "n_dimensions": None,
+        "frequency": None,
+    }
     function: ClassVar[Callable[..., Any]]
 
     def __post_init__(self) -> None:

@@ -110,6 +110,14 @@ class GridForecaster(BaseForecaster):
             self._series_name = y.name if isinstance(y, pd.Series) else None
         return self._as_frame(X, "X"), frame, None, None
 
+    def _check_X(self, X: Any = None) -> tuple[Any, None]:
+        if isinstance(X, np.ndarray) and self._store.coder and len(X) > self._store.history.stop:
+            raise ValueError(
+                "X is an array longer than the history, so it may hold past rows too. Pass only "
+                "the rows after the cutoff, or a DataFrame with times."
+            )
+        return self._as_frame(X, "X"), None
+
     def _remember_type(self, mtype: str, columns: pd.Index) -> None:
         self._y_metadata = {"mtype": mtype, "feature_names": columns.tolist()}
         self._y_mtype_last_seen = mtype
@@ -141,6 +149,8 @@ class GridForecaster(BaseForecaster):
 
     def fit_predict(self, y: Any, X: Any = None, fh: Any = None, X_pred: Any = None) -> Any:
         """Fit, then forecast; the future rows of ``X`` serve if ``X_pred`` is not given."""
+        if X_pred is None and isinstance(X, np.ndarray) and X.ndim <= 2:
+            X_pred = X[len(y) :]
         return self.fit(y, X, fh).predict(X=X if X_pred is None else X_pred)
 
     update = _all_or_nothing(BaseForecaster.update)
@@ -220,7 +230,7 @@ class GridForecaster(BaseForecaster):
     @wraps(BaseForecaster.predict)
     def predict(self, fh: Any = None, X: Any = None) -> Any:  # noqa: D102
         self.check_is_fitted()
-        return self._like_y(self._predict(self._check_fh(fh), self._as_frame(X, "X")))
+        return self._like_y(self._predict(self._check_fh(fh), self._check_X(X)[0]))
 
     predict_quantiles = _all_or_nothing(BaseForecaster.predict_quantiles)
     predict_interval = _all_or_nothing(BaseForecaster.predict_interval)
@@ -312,6 +322,8 @@ class GridForecaster(BaseForecaster):
                     self._from_origins(self._store, X, origin[None], steps, self._forecast)
                 )
             values = np.concatenate(forecasts)
+            if before["_store"].history.stop > self._store.history.stop:
+                self._hold(before["_store"].merged(rows[used], covariates))
         else:
             store = self._store.merged(rows[used], covariates) if used.any() else self._store
             values = self._from_origins(store, X, origins, steps, self._forecast)

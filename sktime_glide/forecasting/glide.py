@@ -16,6 +16,7 @@ from sktime_glide.forecasting.inspection import Inspection
 from sktime_glide.forecasting.store import Store
 from sktime_glide.training import fitting
 from sktime_glide.training.history import History
+from sktime_glide.training.preparation import MAX_HORIZON
 
 
 class GLIDEForecaster(Inspection, GridForecaster):
@@ -181,7 +182,8 @@ class GLIDEForecaster(Inspection, GridForecaster):
         if steps > self._horizon and not all(self._model.plan.known):
             raise ValueError(
                 f"fh reaches {steps} steps ahead, past the {self._horizon} that were trained. "
-                "Rolling forward would need future values of past_covariates. Fit with a longer fh."
+                "Rolling forward would need future values of past_covariates. Shorten fh, or fit "
+                f"with a longer one: up to half the rows, and at most {MAX_HORIZON}."
             )
         forecast = self._model.forecast(history, origins, steps)
         return forecast.point if alpha is None else self._model.quantiles(forecast, np.array(alpha))

@@ -9,7 +9,11 @@ import torch
 from pandas.tseries.frequencies import to_offset
 from sktime.forecasting.base import ForecastingHorizon
 
-_CUSTOM_OFFSETS = ("CustomBusinessDay", "CustomBusinessHour", "BusinessHour", "DateOffset")
+_CUSTOM_OFFSETS = (
+    "BusinessHour",
+    "DateOffset",
+    *(f"CustomBusiness{unit}" for unit in ("Hour", "Day", "MonthBegin", "MonthEnd")),
+)
 _NAMED_OFFSETS = {name: getattr(pd.offsets, name) for name in _CUSTOM_OFFSETS}
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_glide._checks import listing
-from sktime_glide.frames import CovariateCoder, Layout, Rows, read_frame
+from sktime_glide.frames import CovariateCoder, Layout, Rows, check_times, read_frame
+from sktime_glide.frames.grid import MAX_ROWS_PER_TIME
 from sktime_glide.training.history import History
 
 MIN_ROWS = 4
@@ -25,6 +26,8 @@ class Store:
     @classmethod
     def new(cls, y: pd.DataFrame, X: pd.DataFrame | None, past_only: Any) -> "Store":
         """Check the training frames, and put them on their grid."""
+        if y.index.nlevels > 1:
+            check_times(y.index, "y")
         rows = y.index.get_level_values(-1).nunique() if y.index.nlevels > 1 else len(y)
         if rows < MIN_ROWS:
             raise ValueError(f"y has {rows} rows, too few to fit on. Pass at least {MIN_ROWS}.")
@@ -38,9 +41,8 @@ class Store:
                 raise ValueError(f"past_covariates names {listing(past_only)}, but X is None.")
             return cls(layout, None, History.new(values))
         inside = layout.place(X.index, np.empty((len(X), 0)), "X").row
+        _check_overlap(inside, np.flatnonzero(~np.isnan(values).all(axis=1)))
         X = X[(inside >= 0) & (inside < len(values))]
-        if not len(X):
-            raise ValueError("X has no rows at the times of y. Give both the same index.")
         coder = CovariateCoder.infer(X, past_only)
         placed = layout.place(X.index, coder.encode(X), "X")
         covariates = placed.dense(0, len(values), layout.n_instances)
@@ -59,7 +61,18 @@ class Store:
                 f"X is missing, but fit had the columns {listing(self.coder.columns)}. Pass X for "
                 "the new rows, with NaN where a value is unknown."
             )
-        return rows, None if X is None else self._covariates(X, future=False)
+        if not len(y):
+            raise ValueError("y has no rows. Pass at least one.")
+        stop = int(rows.row.max()) + 1
+        if stop > MAX_ROWS_PER_TIME * (self.history.stop + len(y)):
+            raise ValueError(
+                f"y has the time {y.index[rows.row.argmax()]}, {stop - self.history.stop} steps "
+                f"after the cutoff {self.cutoff[0]}. Correct it or, if it is right, fit again."
+            )
+        covariates = None if X is None else self._covariates(X, future=False)
+        if covariates is not None:
+            _check_overlap(covariates.row, rows.row)
+        return rows, covariates
 
     def _covariates(self, X: pd.DataFrame, future: bool) -> Rows:
         if self.coder is None:
@@ -107,7 +120,8 @@ class Store:
             raise ValueError(
                 f"X lacks {missing.sum()} of the rows to forecast: "
                 f"{listing(self.layout.index(future)[missing], 12)}. Pass X for every one (NaN "
-                "where unknown), or list columns not known ahead in past_covariates."
+                "where unknown; to_grid(X) adds absent rows), or list the columns that are not "
+                "known ahead in past_covariates."
             )
         return replace(history, covariates=covariates)
 
@@ -125,6 +139,14 @@ class Store:
     def cutoff(self) -> pd.Index:
         """The time of the newest row."""
         return self.layout.grid.times(np.array([self.history.stop - 1]))
+
+
+def _check_overlap(x_rows: np.ndarray, y_rows: np.ndarray) -> None:
+    if (share := np.isin(y_rows, x_rows).mean()) < 0.5:
+        raise ValueError(
+            f"X has rows at only {share:.0%} of the times of y. Give both the same index, with "
+            "NaN where a covariate is unknown."
+        )
 
 
 def _moved(array: np.ndarray, first: int, start: int, stop: int) -> np.ndarray:

@@ -16,7 +16,7 @@ MAX_CATEGORIES = 64
 class CovariateCoder:
     """Keeps numbers as they are and gives each category seen in ``fit`` an indicator.
 
-    A gap, or a category not seen in ``fit``, is NaN in all of its column's indicators.
+    Empty cells are a category too if ``fit`` had any, as in a column that names only holidays.
     """
 
     columns: pd.Index
@@ -50,24 +50,35 @@ class CovariateCoder:
         X = align_columns(X, self.columns, "X")
         parts = []
         for position, levels in enumerate(self.categories):
-            if levels is None:
-                parts.append(to_floats(X.iloc[:, [position]], "X"))
-            else:
-                codes = pd.Index(levels, dtype=object).get_indexer(
-                    X.iloc[:, position].astype(object)
-                )
-                parts.append(np.vstack([np.eye(len(levels)), np.full(len(levels), np.nan)])[codes])
+            column = X.iloc[:, position]
+            parts.append(
+                to_floats(column.to_frame(), "X") if levels is None else _indicators(column, levels)
+            )
         return np.hstack(parts)
+
+
+def _indicators(column: pd.Series, levels: list[Any]) -> np.ndarray:
+    named, empty = [level for level in levels if level is not None], column.isna().to_numpy()
+    codes = pd.Index(named, dtype=object).get_indexer(column.astype(object))
+    if (unseen := (codes < 0) & ~empty).any():
+        raise ValueError(
+            f"Column {column.name!r} of X has categories not seen in fit: "
+            f"{listing(column[unseen].unique())}. Correct them, set them to NaN, or fit with a "
+            "pd.Categorical column that lists every category."
+        )
+    # Code -1, an empty cell, takes the last row: its own indicator if it has one, else NaN.
+    return np.vstack([np.eye(len(levels)), np.full(len(levels), np.nan)])[: len(named) + 1][codes]
 
 
 def _categories(column: pd.Series) -> list[Any] | None:
     if is_number_column(column):
         return None
-    levels = column.dropna().unique().tolist()
-    if column.dtype.kind in "mMc" or not 0 < len(levels) <= MAX_CATEGORIES:
+    declared = column.dtype == "category"
+    levels = (column.cat.categories if declared else column.dropna().unique()).tolist()
+    if column.dtype.kind in "mMc" or len(levels) > MAX_CATEGORIES:
         raise ValueError(
             f"Column {column.name!r} of X ({column.dtype}, {len(levels)} distinct values) is "
-            f"neither real numbers nor 1 to {MAX_CATEGORIES} categories. Convert it to numbers, "
+            f"neither real numbers nor up to {MAX_CATEGORIES} categories. Convert it to numbers, "
             "group its values or drop it."
         )
-    return levels
+    return levels + [None] * column.hasnans

@@ -1,5 +1,6 @@
 """The regular time grid behind an index, and the row number of each time on it."""
 
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -53,13 +54,19 @@ class TimeGrid:
     def rows(self, times: pd.Index, name: str) -> np.ndarray:
         """Return the row of each time; refuse times of another kind or off the grid."""
         times = self._comparable(times, name)
+        if not len(times):
+            return np.zeros(0, int)
         if self._stride is not None:
             rows, off = np.divmod(_ticks(times) - _ticks(self.first)[0], self._stride)
         else:
             start, wanted = self.first.tz_localize(None)[0], times.tz_localize(None)
             before = pd.date_range(start, wanted.min(), freq=-self.step)[:0:-1]
             after = pd.date_range(start, max(start, wanted.max()), freq=self.step)
-            rows = before.append(after).get_indexer(wanted)
+            span = before.append(after)
+            rows = span.get_indexer(wanted)
+            if times.tz is not None and (rows < 0).any():  # a time that the clocks skipped
+                span = span.tz_localize(times.tz, np.ones(len(span), bool), "shift_forward")
+                rows = np.where(rows < 0, span.get_indexer(times), rows)
             rows, off = rows - len(before), rows < 0
         if off.any():
             raise ValueError(
@@ -70,11 +77,11 @@ class TimeGrid:
 
     def row(self, time: Any, name: str) -> int:
         """Return the row of one time, which may be written as text."""
-        return int(self.rows(self.parse([time]), name)[0])
+        return int(self.rows(self.parse(time), name)[0])
 
     def parse(self, times: Any) -> pd.Index:
         """Make an index of times; text is read in the grid's own time zone or frequency."""
-        index = pd.Index(times)
+        index = pd.Index(times if pd.api.types.is_list_like(times) else [times])
         if index.inferred_type != "string":
             return index
         if isinstance(self.first, pd.DatetimeIndex):
@@ -170,12 +177,23 @@ def _date_step(times: pd.DatetimeIndex, name: str) -> offsets.BaseOffset:
     wall = times.tz_localize(None)
     clock = (wall - wall.normalize()).asi8
     if np.mean(clock == np.median(clock)) < 0.9 or not wall.normalize().is_unique:
-        step = pd.Timedelta(_common_step(times.asi8), times.unit)
-        return to_offset(step)
+        with warnings.catch_warnings(action="ignore"):  # pandas announces a new return type
+            named = pd.infer_freq(times) if len(times) > 2 else None
+        return to_offset(named or pd.Timedelta(_common_step(times.asi8), times.unit))
     days = _common_step(wall.normalize().as_unit("s").asi8 // 86400)
     months = (wall.year * 12 + wall.month).to_numpy()
     if (np.diff(months) > 0).all() and (step := _month_step(wall, _common_step(months))):
         return step
+    if len(wall) > 4 and np.diff(wall).min() > np.timedelta64(12, "D"):
+        week, day = min((wall[0].day - 1) // 7, 3), wall[0].weekday()
+        for step in (
+            offsets.SemiMonthBegin(),
+            offsets.SemiMonthBegin(day_of_month=16),
+            offsets.SemiMonthEnd(),
+            offsets.WeekOfMonth(_common_step(months) or 1, week=week, weekday=day),
+        ):
+            if all(map(step.is_on_offset, wall)):
+                return step
     if days % 7 == 0:
         return offsets.Week(days // 7, weekday=wall[0].weekday())
     # A run of weekdays is a trading calendar only if it passes over a weekend.

@@ -30,8 +30,14 @@ def as_frame(data: Any, name: str) -> pd.DataFrame:
 
 def check_times(index: pd.Index, name: str) -> None:
     """Refuse times of an unknown type, and missing, repeated or unordered ones."""
-    times = index.get_level_values(-1)
-    if not (isinstance(times, pd.DatetimeIndex | pd.PeriodIndex) or types.is_integer_dtype(times)):
+    times, dated = index.get_level_values(-1), pd.DatetimeIndex | pd.PeriodIndex
+    levels = getattr(index, "levels", ())
+    if not isinstance(times, dated) and any(isinstance(level, dated) for level in levels):
+        raise TypeError(
+            f"The times of {name} must be the last level of its index, but an earlier level holds "
+            "the dates. Call swaplevel().sort_index(), or make those labels text."
+        )
+    if not (isinstance(times, dated) or types.is_integer_dtype(times)):
         raise TypeError(
             f"The times of {name} must be integers, dates or periods; found type {times.dtype}. "
             "Convert the index with pd.to_datetime, or number the rows with reset_index(drop=True)."

@@ -1,10 +1,12 @@
 """Theorem 3.1's estimator: a kernel-weighted covariance followed by the graphical lasso."""
 
+from collections.abc import Callable
+
 import numpy as np
 from sklearn.covariance import graphical_lasso
 
 # Each kernel of distance / bandwidth, and the bandwidths beyond which its weight is dropped.
-KERNELS = {
+KERNELS: dict[str, tuple[Callable[..., np.ndarray], int]] = {
     "box": (np.ones_like, 1),
     "gaussian": (lambda u: np.exp(-0.5 * u**2), 5),
     "exponential": (lambda u: np.exp(-u), 12),

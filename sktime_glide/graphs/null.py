@@ -5,18 +5,22 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
+from sktime_glide._gaps import fill_forward
+
 ORDER = 3  # lags of the autoregression that removes serial dependence
 
 
-def whiten(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return rows that are exchangeable under a fixed graph, and where each series is idle.
+def whiten(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return rows that are exchangeable under a fixed graph, their places, and who is idle.
 
     The rows are the residuals of a short autoregression, each series divided by its local size
-    and each row by its length. A series is idle in a long gap or a long flat stretch.
+    and each row by its length. A series is idle in a run of gaps or a long flat stretch. Rows
+    with no value at all are left out.
     """
-    still = ~(np.abs(np.diff(values, axis=0, prepend=np.nan)) > 0)
-    run = max(window // 2, 4) | 1
-    idle = maximum_filter1d(minimum_filter1d(still, run, axis=0), run, axis=0)
+    places = np.flatnonzero(~np.isnan(values).all(axis=1))
+    values = values[places]
+    still = ~(np.abs(np.diff(fill_forward(values, np.nan), axis=0, prepend=np.nan)) > 0)
+    idle = _runs(still, max(window // 2, 4) | 1) | _runs(np.isnan(values), 5)
     masked = np.ma.masked_array(values, np.isnan(values) | idle)
     z = ((masked - masked.mean(axis=0)) / masked.std(axis=0)).filled(np.nan)
     residuals = _residuals(z)
@@ -26,20 +30,29 @@ def whiten(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
     share = uniform_filter1d(seen.astype(float), 4 * window, axis=0)
     residuals *= share / np.maximum(size, 1e-12)
     residuals /= np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-12)
-    return (residuals if seen.all() else np.where(seen, residuals, np.nan)), idle[ORDER:]
+    return (
+        (residuals if seen.all() else np.where(seen, residuals, np.nan)),
+        places[ORDER:],
+        idle[ORDER:],
+    )
+
+
+def _runs(marked: np.ndarray, length: int) -> np.ndarray:
+    return maximum_filter1d(minimum_filter1d(marked, length, axis=0), length, axis=0)
 
 
 def _residuals(z: np.ndarray) -> np.ndarray:
     """Regress on each series' own lags, then on all series' lags if there are rows enough."""
-    lags = [z[ORDER - k : len(z) - k] for k in range(1, ORDER + 1)]
+    held = fill_forward(z, 0.0)
+    lags = [held[ORDER - k : len(z) - k] for k in range(1, ORDER + 1)]
     residuals = z[ORDER:].copy()
     for i in range(z.shape[1]):
         own = np.column_stack([np.ones(len(residuals)), *(lag[:, i] for lag in lags)])
-        usable = ~np.isnan(own.sum(axis=1) + residuals[:, i])
+        usable = ~np.isnan(residuals[:, i])
         residuals[:, i] -= own @ np.linalg.lstsq(own[usable], residuals[usable, i])[0]
     depth = min(ORDER, len(residuals) // (10 * z.shape[1]))
     if depth:
-        past = np.nan_to_num(np.hstack(lags[:depth]), copy=False)
+        past = np.hstack(lags[:depth])
         weights = np.linalg.lstsq(past.T @ past, past.T @ np.nan_to_num(residuals))[0]
         residuals -= past @ weights
     # What is left of an exactly predictable series is rounding, not signal.

@@ -55,9 +55,8 @@ class Core(nn.Module):
         self.plan = plan
         n, horizon = plan.n_series, plan.horizon
         self.norm = WindowNorm(torch.ones(n))
-        self.profiles = nn.ModuleList(
-            CycleProfiles(CYCLES[k], match=k == 0) for k in range(len(plan.periods))
-        )
+        by_period = [CycleProfiles(CYCLES[k], match=k == 0) for k in range(len(plan.periods))]
+        self.profiles = nn.ModuleList(by_period)
         spans = torch.tensor(sorted({min(plan.memory, int(2 ** (k / 2))) for k in range(4, 20)}))
         means = (torch.arange(plan.memory, 0, -1)[:, None] <= spans) / spans
         self.register_buffer("means", means, False)
@@ -65,7 +64,7 @@ class Core(nn.Module):
         waves = [2 * math.pi * (k + 1) / p for p in plan.periods for k in range(_HARMONICS)]
         self.register_buffer("frequencies", torch.tensor(waves).float(), False)
 
-        profiles = sum(int(one.n_profiles) for one in self.profiles)  # type: ignore[arg-type]
+        profiles = sum(one.n_profiles for one in by_period)
         paths = 1 + bool(plan.local_lags)
         n_candidates = 3 + paths + 2 * profiles
         n_context = (

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from sktime_glide._gaps import fill_forward
+
 _LAGS = 3
 
 
 def direct_effects(z: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Return (series, covariate) slopes of ``z`` on the (time, instance, covariate) array.
+    """Return (series, covariate) slopes of ``z`` on (time, instance, covariate), gaps filled.
 
     Each series is regressed on the covariates at the same row, given the recent past of both, so
     a shared trend or cycle is not taken for an effect. Slopes within noise shrink to zero.
@@ -16,9 +18,10 @@ def direct_effects(z: np.ndarray, known: np.ndarray) -> np.ndarray:
     slopes = np.zeros((n_series, n_known), np.float32)
     lags = min(_LAGS, len(z) // (4 * (n_known + 1)))
     for i in range(n_series if n_known else 0):
-        both = np.column_stack([known[:, i * known.shape[1] // n_series], z[:, i]]).astype(float)
+        held = fill_forward(z[:, i], 0.0)
+        both = np.column_stack([known[:, i * known.shape[1] // n_series], held]).astype(float)
         table = np.hstack([both[lags - k : len(both) - k] for k in range(lags + 1)])
-        table = table[~np.isnan(table).any(axis=1)]
+        table = table[~np.isnan(z[lags:, i])]
         spare = len(table) - table.shape[1]
         if spare < 2:
             continue

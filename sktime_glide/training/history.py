@@ -4,13 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sktime_glide._gaps import fill_forward
+
 _FOLD = 64
-
-
-def last_seen(values: np.ndarray) -> np.ndarray:
-    """Return, for each cell, the newest row at or before it with a value, or -1."""
-    rows = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
-    return np.maximum.accumulate(np.where(np.isnan(values), -1, rows), axis=0)
 
 
 def least(values: np.ndarray) -> np.ndarray:
@@ -20,14 +16,6 @@ def least(values: np.ndarray) -> np.ndarray:
         folded = np.fmin.reduce(values[:whole].reshape(whole // _FOLD, -1)).reshape(_FOLD, -1)
         values = np.concatenate([folded, values[whole:]])
     return np.fmin.reduce(values)
-
-
-def fill_forward(values: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """Fill each gap with the value before it; ``before`` stands ahead of the first row."""
-    if not np.isnan(values).any():
-        return values
-    seen = last_seen(values)
-    return np.where(seen < 0, before, np.take_along_axis(values, seen, axis=0))
 
 
 @dataclass(frozen=True)

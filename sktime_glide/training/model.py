@@ -73,7 +73,8 @@ class Model:
     def _band(self, windows: Windows, origins: np.ndarray, search: bool = True) -> np.ndarray:
         """Return the warped forecast between the ends of its spreads: (3, origin, step, series)."""
         core, history, scale = self.core, windows.history, self.scales.scale
-        parts, shifted, done = [], {}, 0
+        parts, done = [], 0
+        shifted: dict[int, list[tuple[int, int, float]]] = {}
         for chunk in windows.chunks(torch.as_tensor(origins, device=windows.device)):
             if search:
                 shifted |= {done + k: found for k, found in core.shifts(windows, chunk).items()}
@@ -94,6 +95,7 @@ class Model:
             level = np.where(np.isnan(exact), level, exact)
         else:
             level += scale * windows.effect[rows[:, None] + np.arange(self.plan.horizon)]
+        level[rows == 0], change[rows == 0] = self.scales.mean, 0  # no row comes before the first
         band = np.stack([change - below, change, change + above]) + level
         for k, found in shifted.items():
             levelled, taken = without_shifts(history.until(origins[k]), found, scale)

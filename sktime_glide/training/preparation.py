@@ -36,9 +36,11 @@ def fit_scales(history: History, known: np.ndarray) -> tuple[Scales, np.ndarray]
     x = standardise(raw, centre, spread)
     pairs = np.ma.masked_invalid(x[1:] * x[:-1])
     persistence = np.ma.filled(pairs.mean(axis=0), 0).clip(0, 1) if x.size else centre
-    scales = Scales(mean, scale, centre, spread, persistence, direct_effects(z, x[..., known]))
+    scales = Scales(mean, scale, centre, spread, persistence, np.empty(0))
+    ahead = scales.covariates(raw)[..., known]
+    scales = scales._replace(slopes=direct_effects(z, ahead))
     if known.any():
-        z -= scales.effect(scales.covariates(raw)[..., known])
+        z -= scales.effect(ahead)
     return scales, z
 
 
@@ -140,7 +142,7 @@ def fit_anchor(examples: Examples, origins: Tensor) -> None:
 
 @torch.no_grad()
 def fit_widths(examples: Examples, origins: Tensor) -> None:
-    """Start the spreads at the anchor's own errors: a size for each series times one for each step."""
+    """Start the spreads at the anchor's errors: a size for each series times one for each step."""
     core, sizes, counts = examples.core, [], []
     for chunk in examples.windows.chunks(spaced(origins, max(3000 // core.plan.n_series, 32))):
         inputs, change, seen = examples.at(chunk)

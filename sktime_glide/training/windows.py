@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sktime_glide._gaps import fill_forward, last_seen
 from sktime_glide.nn.cycles import CYCLES, MATCH_LENGTH
-from sktime_glide.training.history import History, fill_forward, last_seen, padded
+from sktime_glide.training.history import History, padded
 from sktime_glide.training.plan import Plan
 from sktime_glide.training.scaling import standardise
 
@@ -32,7 +33,7 @@ class Scales(NamedTuple):
         x = standardise(raw, self.covariate_mean, self.covariate_scale).clip(-50, 50)
         if np.isnan(x).any():
             age = np.arange(len(x))[:, None, None] - last_seen(x)
-            x = (fill_forward(x, np.zeros(1)) * self.persistence**age).astype(np.float32)
+            x = (fill_forward(x, 0.0) * self.persistence**age).astype(np.float32)
         return x
 
     def effect(self, known: np.ndarray) -> np.ndarray:

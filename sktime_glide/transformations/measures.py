@@ -130,8 +130,9 @@ def tcv_test(
     """Test whether the relationships in ``y`` change more than chance would make them.
 
     The residuals of a short vector autoregression are freed of their volatility. Their TCV, over
-    windows that do not overlap, is compared with that of the same rows shuffled. Long gaps and
-    flat stretches stay where they are in a shuffle, so they do not count as change.
+    windows that do not overlap, is compared with that of the same rows shuffled. Runs of gaps
+    and flat stretches stay where they are in a shuffle, so they do not count as change. Rows with
+    no value at all are skipped.
 
     Parameters
     ----------
@@ -165,8 +166,8 @@ def tcv_test(
     check_integer("n_permutations", n_permutations, 1)
     check_integer("random_state", random_state, 0, optional=True)
     layout, values = read_frame(y)
-    _check_rows(values, 2 * window_length + lag + null.ORDER)
-    rows, idle = null.whiten(values, window_length)
+    _check_rows(values[~np.isnan(values).all(axis=1)], 2 * window_length + lag + null.ORDER)
+    rows, places, idle = null.whiten(values, window_length)
     n, pairs = values.shape[1], has_pairs(values)
 
     def squares(sample: np.ndarray, by_series: bool = False) -> np.ndarray:
@@ -177,8 +178,8 @@ def tcv_test(
     orders = null.shuffles(idle, n_permutations, np.random.default_rng(random_state))
     shuffled = np.array([graph_distance(squares(rows.take(order, 0)), n) for order in orders])
     statistic, chance = observed.mean(), shuffled.mean(axis=1)
-    ends = null.ORDER + lag - 1 + window_length * np.arange(2, len(observed) + 2)
-    times = layout.grid.times(ends)
+    ends = lag - 1 + window_length * np.arange(2, len(observed) + 2)
+    times = layout.grid.times(places[ends])
     low, high = np.quantile(shuffled, [0.025, 0.975])
     return TCVTestResult(
         tcv=float(statistic),

@@ -1,5 +1,7 @@
 """TCV as a causal feature."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,9 +22,10 @@ class TCVTransformer(BaseTransformer):
     similarity graph of the ``window_length`` rows up to ``t``. No later row is read.
 
     The first ``window_length + step_length + lag - 1`` rows have no pair of windows and are 0.
-    Rows that follow those of ``fit`` or ``update`` use them as context, so streaming equals
-    batch. Gaps and flat windows are treated as in :func:`tcv`; the output is never NaN. Each
-    instance of a panel is transformed on its own.
+    Rows whose times follow those of ``fit`` or ``update`` use them as context, so streaming equals
+    batch; other rows, and arrays, which have no times, warm up anew. Gaps and flat windows are
+    treated as in :func:`tcv`; the output is never NaN. Each instance of a panel is transformed on
+    its own.
 
     Parameters
     ----------
@@ -53,7 +56,7 @@ class TCVTransformer(BaseTransformer):
     _tags = {
         "authors": "sktime-glide developers",
         "maintainers": "sktime-glide developers",
-        "X_inner_mtype": "pd.DataFrame",
+        "X_inner_mtype": ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"],
         "fit_is_empty": False,
         "transform-returns-same-time-index": True,
         "capability:multivariate": True,
@@ -87,28 +90,46 @@ class TCVTransformer(BaseTransformer):
         try:
             return super()._check_X_y(X, y, return_metadata)
         except TypeError:
-            # sktime refuses these first, without saying which time or column is at fault.
-            if isinstance(X, pd.DataFrame | pd.Series):
-                check_times(X.index, "X")
-                to_floats(as_frame(X, "X"), "X")
-            raise
+            if not isinstance(X, pd.DataFrame | pd.Series):
+                raise
+        # sktime refuses without saying which time or column is at fault, and refuses numbers that
+        # are stored as objects.
+        check_times(X.index, "X")
+        to_floats(as_frame(X, "X"), "X")
+        return super()._check_X_y(X.astype("Float64"), y, return_metadata)
 
     def _fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         check_windows(self.window_length, self.step_length, self.lag, self.similarity)
         check_choice("output", self.output, ("change", "mean", "share"))
         check_integer("mean_length", self.mean_length, 1)
-        self._layout = Layout.infer(X, "X")
-        rows = self._layout.read(X, "X")
-        self._context = self._keep(rows, [rows.row[-1] + 1])
-        return self
+        self._columns = X.columns
+        self._contexts: dict[Any, tuple[Layout, Rows]] = {}
+        return self._update(X)
+
+    def _instances(self, X: pd.DataFrame) -> Iterator[tuple[Any, Any, Layout, Rows, Rows]]:
+        """Yield each instance's label, positions in ``X``, layout, rows and stored context."""
+        if 0 in X.shape:
+            raise ValueError(f"X has {len(X)} rows and {X.shape[1]} columns; TCV needs some.")
+        outer = list(range(X.index.nlevels - 1))
+        for label, where in (
+            X.groupby(level=outer).indices.items() if outer else [(None, slice(None))]
+        ):
+            part = X.iloc[where].droplevel(outer)
+            layout, context = self._contexts.get(label, (None, None))
+            layout = layout or replace(Layout.infer(part, "X"), columns=self._columns)
+            rows = layout.read(part, "X")
+            yield label, where, layout, rows, context or rows[:0]
 
     def _update(self, X: pd.DataFrame, y: Any = None) -> Self:
-        new = self._layout.read(X, "X")
-        old = self._context[~np.isin(self._context.row, new.row)]
-        row = np.concatenate([old.row, new.row])
-        rows = Rows(row, np.zeros_like(row), np.vstack([old.values, new.values]))
-        # Pipelines transform the rows that they have just updated with, so keep their context too.
-        self._context = self._keep(rows, [new.row[0], row.max() + 1])
+        contexts = {}
+        for label, _, layout, new, old in self._instances(X):
+            old = old[~np.isin(old.row, new.row)]
+            # Pipelines transform the rows that they have just updated with: keep their context too.
+            stops = [new.row[0], max(new.row[-1], old.row.max(initial=new.row[-1])) + 1]
+            old, new = self._keep(old, stops), self._keep(new, stops)
+            row = np.concatenate([old.row, new.row])
+            contexts[label] = layout, Rows(row, 0 * row, np.vstack([old.values, new.values]))
+        self._contexts = self._contexts | contexts
         return self
 
     def _keep(self, rows: Rows, stops: list[int]) -> Rows:
@@ -120,25 +141,22 @@ class TCVTransformer(BaseTransformer):
         return self.window_length + self.step_length + self.lag + averaged - 2
 
     def _transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
-        if 0 in X.shape:
-            raise ValueError(f"X has {len(X)} rows and {X.shape[1]} columns; TCV needs some.")
-        rows = self._layout.read(X, "X")
-        first, stop = int(rows.row[0]), int(rows.row[-1]) + 1
-        context = self._keep(self._context, [first])
-        follows = first > self._context.row.max()
-        start = max(first - self._reach(), 0) if follows else int(context.row.min(initial=first))
-        if start == first and stop - first == len(X):
+        columns = self._columns if self.output == "share" else ["tcv"]
+        result = np.zeros((len(X), len(columns)))
+        for _, where, _, rows, context in self._instances(X):
+            first, stop = int(rows.row[0]), int(rows.row[-1]) + 1
+            context = self._keep(context, [first])
+            start = max(first - self._reach(), min(first, 0)) if len(context.row) else first
             values = rows.values
-        else:
-            placed = rows.dense(start, stop, 1)
-            context.write(placed, start)
-            values = placed[:, 0]
-        columns = self._layout.columns if self.output == "share" else ["tcv"]
-        result = np.zeros((len(values), len(columns)))
-        if has_pairs(values):
-            measured = self._measure(values)
-            result[len(values) - len(measured) :] = measured
-        return pd.DataFrame(result[rows.row - start], X.index, columns)
+            if stop - start > len(values):
+                placed = rows.dense(start, stop, 1)
+                context.write(placed, start)
+                values = placed[:, 0]
+            if has_pairs(values):
+                measured = self._measure(values)
+                warm_up = len(values) - len(measured)
+                result[where] = np.pad(measured, ((warm_up, 0), (0, 0)))[rows.row - start]
+        return pd.DataFrame(result, X.index, columns)
 
     def _measure(self, values: np.ndarray) -> np.ndarray:
         by_series = self.output == "share"

@@ -21,8 +21,27 @@ def test_categories_and_gaps():
     kinds.iloc[[50, 300]] = None
     forecaster = quick(fh=12).fit(y[:600], kinds[:600])
     assert mae(forecaster.predict(X=kinds[600:].astype("category")), y[600:]) < 0.15
-    unseen, unknown = (forecaster.predict(X=kinds[600:].assign(kind=k)) for k in ("new", None))
-    pd.testing.assert_frame_equal(unseen, unknown)
+    with pytest.raises(ValueError, match="'kind'.*not seen in fit: 'HIGH'"):
+        forecaster.predict(X=kinds[600:].assign(kind="HIGH"))
+
+
+def test_a_column_that_names_only_events():
+    events = pd.DataFrame({"event": np.where(X["price"] > 0, "sale", None)})
+    y = waves(612, 2).add(10 * (X["price"] > 0), axis=0)
+    assert mae(quick(fh=12).fit(y[:600], events[:600]).predict(X=events[600:]), y[600:]) < 0.15
+
+
+def test_gaps_elsewhere_do_not_hide_an_effect():
+    holed = X.assign(empty=np.nan, weather=X["weather"].mask(X.index % 4 == 0))
+    y = Y[:600].mask(np.tile(np.arange(600)[:, None] % 5 == 0, 2))
+    assert mae(quick(fh=12).fit(y, holed).predict(X=holed), Y[600:]) < 0.2
+
+
+def test_arrays():
+    y, x = Y.to_numpy(), X.to_numpy()
+    assert mae(quick().fit_predict(y[:600], x, fh=12), y[600:]) < 0.11
+    with pytest.raises(ValueError, match="only the rows after the cutoff"):
+        quick().fit(y[:600], x, fh=12).predict(X=x)
 
 
 def test_past_only_columns_are_never_read_ahead():
@@ -55,7 +74,8 @@ def test_a_past_only_column_that_leads_is_used():
             lambda f: f.set_params(past_covariates=["wind"]).fit(Y, X),
             "past_covariates must.*'wind'",
         ),
-        (lambda f: f.fit(Y, X.set_axis(X.index + 5000)), "no rows at the times of y"),
+        (lambda f: f.fit(Y, X.set_axis(X.index + 5000)), "only 0% of the times of y"),
+        (lambda f: f.update(Y[600:], X[:12]), "only 0% of the times of y"),
         (lambda f: f.fit(Y, X.astype(str)), "'price'.*64 categories"),
     ],
 )

@@ -49,3 +49,8 @@ def test_the_tidy_frame_equals_the_loop():
         np.testing.assert_allclose(part["forecast"], forecaster.predict(), atol=1e-3)
         np.testing.assert_allclose(part["q0.9"], forecaster.predict_quantiles(alpha=0.9), atol=1e-3)
         np.testing.assert_array_equal(part["actual"], Y.iloc[[stop, stop + 3]])
+
+
+def test_the_first_row_does_not_forecast_itself():
+    y = waves()
+    np.testing.assert_allclose(quick().fit(y).predict([-119]).iloc[0], y.mean())

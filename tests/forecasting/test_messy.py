@@ -96,6 +96,7 @@ def test_only_update_params_changes_the_weights():
             "same kind of index",
         ),
         (lambda f: f.update_predict_single(Y[200:], fh=[-999]), "forecasts from 0 on"),
+        (lambda f: f.update(Y[200:202].set_axis([200, 20100])), "20100.*Correct it"),
         (lambda f: f.predict([10**9]), "limit"),
         (lambda f: f.predict_quantiles([7], alpha=2.0), "alpha"),
     ],
@@ -127,9 +128,9 @@ def test_memory_is_bounded_and_dropped_rows_do_not_matter():
 
 
 def test_an_update_after_a_long_silence():
-    y = waves(100_100)
-    forecaster = quick().fit(y[:200], fh=3).update(y[100_000:100_097])
-    assert mae(forecaster.predict(), y[100_097:]) < 0.3
+    y = waves(3100)
+    forecaster = quick().fit(y[:200], fh=3).update(y[3000:3097])
+    assert mae(forecaster.predict(), y[3097:]) < 0.3
 
 
 INDEXES = [

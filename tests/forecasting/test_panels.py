@@ -49,3 +49,9 @@ def test_reconciled_forecasts_add_up():
     forecast = pipeline.fit(load_hierarchical_sales_toydata(), fh=[1, 2]).predict()
     leaves = forecast[forecast.index.get_level_values(1) != "__total"].groupby(level=-1).sum()
     np.testing.assert_allclose(forecast.loc["__total", "__total"], leaves)
+
+
+def test_times_in_the_wrong_level_are_refused():
+    y = pd.concat(dict.fromkeys(range(5), waves(20, index=pd.date_range("2024", periods=20))))
+    with pytest.raises(TypeError, match="swaplevel"):
+        quick().fit(y.swaplevel().sort_index())

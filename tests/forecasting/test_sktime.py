@@ -102,6 +102,9 @@ def test_update_predict_over_training_rows_starts_from_each_cutoff(update_params
     forecast = quick().fit(Y, fh=1).update_predict(Y, cv, update_params=update_params)
     assert forecast.index.equals(Y.index[100::10])
     assert mae(forecast, Y[100::10]) < 0.2
+    forecaster = quick().fit(Y, fh=1)
+    forecaster.update_predict(Y[100:103], update_params=update_params, reset_forecaster=False)
+    assert forecaster.cutoff[0] == Y.index[-1]
 
 
 def test_containers_come_back_as_they_went_in():

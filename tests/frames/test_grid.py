@@ -26,8 +26,13 @@ INDEXES = {
             "QS",
             "QE",
             "YS",
+            "SMS",
+            "WOM-3FRI",
         ]
     },
+    "a skipped midnight": pd.date_range("2023-08-01", periods=60).tz_localize(
+        "America/Santiago", nonexistent="shift_forward"
+    ),
     "mid-month": pd.date_range("2021-01-15", periods=60, freq=pd.DateOffset(months=1)),
     "hours into summer time": pd.date_range(
         "2023-03-23 18:00", periods=60, freq="h", tz="Europe/Paris"

@@ -52,6 +52,20 @@ def test_each_instance_of_a_panel_on_its_own():
     np.testing.assert_allclose(result.loc["v"], TCVTransformer().fit_transform(Y[50:] ** 2))
 
 
+def test_context_follows_the_instance_label():
+    panel = pd.concat({"u": Y, "v": Y**2})
+    later = panel.index.get_level_values(1) >= Y.index[100]
+    streamed = TCVTransformer().fit(panel[~later]).transform(panel[later].loc[["v"]])
+    np.testing.assert_allclose(streamed, TCVTransformer().fit_transform(Y**2)[100:])
+
+
+def test_rows_far_from_the_context_warm_up_anew():
+    expected = TCVTransformer().fit_transform(Y[100:])
+    pd.testing.assert_frame_equal(
+        TCVTransformer().fit(Y[:50]).transform(Y[100:].astype(object)), expected
+    )
+
+
 def test_one_column_warns_and_none_is_an_error():
     with pytest.warns(UserWarning, match="single series"):
         assert not TCVTransformer().fit_transform(Y["s0"]).any()

@@ -20,7 +20,7 @@ class _Block(nn.Module):
         self.inception = nn.ModuleList(nn.Linear(32 * kernel, 16) for kernel in _KERNELS)
         self.skip = nn.Linear(32 * length, 64)
         self.inflow, self.outflow = (Diffusion(32, 32, 1, retain=0.05) for _ in range(2))
-        self.norm = nn.LayerNorm((length, n_series, 32))
+        self.norm = nn.LayerNorm([length, n_series, 32])
 
     def forward(self, x: Tensor, inward: Tensor, outward: Tensor) -> tuple[Tensor, Tensor]:
         widest = _KERNELS[-1]
