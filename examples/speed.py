@@ -5,6 +5,7 @@ Fits are timed on the first 90% of each data set. The scale and TCV parts genera
 
 import argparse
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -104,7 +105,8 @@ def forecasts():
     window = pd.DataFrame(train[-96:].to_numpy()).rename_axis("ds").reset_index()
     window = window.melt("ds", var_name="unique_id", value_name="y").astype({"unique_id": int})
     rival = peer("TSMixer", 1).fit(train, fh=FH)._fitted
-    theirs = np.median([timed(rival.predict, window)[0] for _ in range(count // 10)])
+    with warnings.catch_warnings(action="ignore"):
+        theirs = np.median([timed(rival.predict, window)[0] for _ in range(count // 10)])
     report("one update and predict", loop_time / count, "neuralforecast's predict", theirs)
 
 
@@ -185,10 +187,12 @@ def scale():
     for shape in shapes[:1] if ARGS.quick else shapes:
         alone(scale_row, *shape, 2 if ARGS.quick else None)
     for n in [3] if ARGS.quick else [10, 100, 300, 1000]:
-        y, (few, more) = generated(1000, n), (2, 4) if ARGS.quick else (10, 50)
-        fits = [GLIDEForecaster(FH, max_steps=k, batch_size=6, random_state=0) for k in (few, more)]
-        seconds = np.diff([timed(one.fit, y)[0] for one in fits])[0]
-        steps = np.diff([one.training_history_.index[-1] for one in fits])[0]
+        y, (few, more) = generated(1000, n), (2, 4) if ARGS.quick else (10, 80)
+        fits = [
+            GLIDEForecaster(FH, max_steps=k, batch_size=6, random_state=0) for k in (few, few, more)
+        ]
+        seconds = np.diff([timed(one.fit, y)[0] for one in fits])[-1]  # the first fit warms up
+        steps = np.diff([one.training_history_.index[-1] for one in fits])[-1]
         print(
             f"a step of 6 origins at {n} series: {1000 * seconds / max(steps, 1):.0f} ms",
             flush=True,

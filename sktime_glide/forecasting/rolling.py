@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sktime.split import ExpandingWindowSplitter, SlidingWindowSplitter
 
 from sktime_glide.frames import Layout, Rows
 from sktime_glide.training.history import History, padded
@@ -13,6 +14,8 @@ def cutoffs(cv: Any, y: pd.DataFrame, rows: Rows) -> tuple[np.ndarray, np.ndarra
     """Return each split's origin, and which rows of ``y`` some training window holds."""
     grid_rows, position = np.unique(rows.row, return_inverse=True)
     times = y.index if y.index.nlevels == 1 else y.index.unique(-1).sort_values()
+    if _skips_no_row(cv) and len(ends := cv.get_cutoffs(times)):
+        return grid_rows[ends] + 1, position <= ends[-1]
     used, origins = np.zeros(len(grid_rows), bool), []
     for train, _ in cv.split(times):
         used[train] = True
@@ -20,6 +23,18 @@ def cutoffs(cv: Any, y: pd.DataFrame, rows: Rows) -> tuple[np.ndarray, np.ndarra
     if not origins:
         raise ValueError(f"cv makes no split of the {len(times)} rows of y. Pass more rows.")
     return np.array(origins), used[position]
+
+
+def _skips_no_row(cv: Any) -> bool:
+    """Tell the common splitters, whose cutoffs say it all: listing their splits is slow."""
+    if type(cv) not in (ExpandingWindowSplitter, SlidingWindowSplitter):
+        return False
+    lengths = cv.step_length, cv.window_length
+    if not all(isinstance(length, int) and length > 0 for length in lengths):
+        return False
+    if type(cv) is ExpandingWindowSplitter:
+        return True
+    return cv.start_with_window and cv.initial_window is None and lengths[0] <= lengths[1]
 
 
 def wide(

@@ -18,23 +18,44 @@ def check_similarity(similarity: Similarity) -> None:
         check_choice("similarity", similarity, ("pearson", "spearman"), "a function of a window")
 
 
-def unit_windows(windows: torch.Tensor, gaps: bool, ranks: bool = False) -> torch.Tensor:
-    """Centre (..., time, series) windows and scale them to length one: ``Z'Z`` is the correlation.
-
-    A gap counts as its window's mean, so it adds nothing. A flat or empty series becomes zeros.
-    """
+def _centred(windows: torch.Tensor, gaps: bool, ranks: bool) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return (..., time, series) windows less their means, and the norms that are only rounding."""
     if ranks:
         ranked = rankdata(windows.nan_to_num(nan=np.inf).numpy(), axis=-2)
         windows = torch.from_numpy(ranked).masked_fill_(windows.isnan(), np.nan)
     length = windows.shape[-2]
     mean = windows.nanmean(-2, keepdim=True) if gaps else windows.sum(-2, keepdim=True) / length
     centred = torch.sub(windows, mean, out=windows.new_empty(windows.shape))
-    if gaps:
-        centred.nan_to_num_()
-    norm = centred.square().sum(-2, keepdim=True).sqrt_()
     # The mean of equal numbers can miss them by a few units in the last place.
-    varies = norm > mean.abs() * (8 * np.finfo(float).eps * length**0.5)
-    return centred.mul_(torch.where(varies, norm.reciprocal(), 0.0))
+    rounding = mean.abs_().mul_(8 * np.finfo(float).eps * length**0.5)
+    return centred.nan_to_num_() if gaps else centred, rounding
+
+
+def _inverse_norms(squares: torch.Tensor, rounding: torch.Tensor) -> torch.Tensor:
+    norm = squares.sqrt()
+    return torch.where(norm > rounding, norm.reciprocal(), 0.0)
+
+
+def unit_windows(windows: torch.Tensor, gaps: bool, ranks: bool) -> torch.Tensor:
+    """Centre (..., time, series) windows and scale them to length one: ``Z'Z`` is the correlation.
+
+    A gap counts as its window's mean, so it adds nothing. A flat or empty series becomes zeros.
+    """
+    centred, rounding = _centred(windows, gaps, ranks)
+    return centred.mul_(_inverse_norms(centred.square().sum(-2, keepdim=True), rounding))
+
+
+def correlations(now: torch.Tensor, before: torch.Tensor, gaps: bool, ranks: bool) -> torch.Tensor:
+    """Return the correlation of each series in ``now`` with each in ``before``."""
+    if before is not now:
+        return unit_windows(now, gaps, ranks).mT @ unit_windows(before, gaps, ranks)
+    centred, rounding = _centred(now, gaps, ranks)
+    graphs = centred.mT @ centred
+    diagonal = graphs.diagonal(dim1=-2, dim2=-1)
+    scale = _inverse_norms(diagonal[..., None, :].contiguous(), rounding)
+    graphs.mul_(scale).mul_(scale.mT)
+    diagonal.fill_(1)
+    return graphs
 
 
 def custom_graph(function: Callable[..., Any], now: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -59,11 +80,11 @@ def similarity_matrix(
     before = values[:-lag] if lag else now
     if callable(similarity):
         return custom_graph(similarity, now, before)
-    ranks = similarity == "spearman"
-    left = unit_windows(torch.tensor(now), True, ranks)
-    right = unit_windows(torch.tensor(before), True, ranks) if lag else left
-    graph = (left.T @ right).clamp_(-1, 1)
-    return (graph if lag else graph.fill_diagonal_(1)).numpy()
+    left = torch.tensor(now)
+    graph = correlations(
+        left, torch.tensor(before) if lag else left, True, similarity == "spearman"
+    )
+    return graph.clamp_(-1, 1).numpy()
 
 
 def nearest_neighbours(strength: np.ndarray, k: int) -> np.ndarray:

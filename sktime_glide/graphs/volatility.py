@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sktime_glide.graphs.similarity import Similarity, custom_graph, unit_windows
+from sktime_glide.graphs.similarity import Similarity, correlations, custom_graph, unit_windows
 
-_CHUNK_CELLS = 2**18  # windows are handled a cache-sized chunk at a time
+_CHUNK_CELLS = 2**19  # windows are handled a cache-sized chunk at a time
 _CANCELLATION = 1e-5  # below this share of the graphs' own norms, the factored form is redone
 
 
@@ -34,30 +34,25 @@ def squared_changes(
         block = torch.from_numpy(np.array(rows, order="C"))
         now = block[lag:].unfold(0, window, stride).mT
         before = block[:-lag].unfold(0, window, stride).mT if lag else now
+        gaps, ranks = bool(np.isnan(rows).any()), similarity == "spearman"
         if callable(similarity):
             pairs = zip(now.numpy(), before.numpy(), strict=True)
             graphs = [custom_graph(similarity, a, b if lag else a) for a, b in pairs]
-            stacked = torch.from_numpy(np.stack(graphs))
-            part = _sum_squares(stacked[apart:] - stacked[:-apart], by_series)
-        else:
-            gaps, ranks = bool(np.isnan(rows).any()), similarity == "spearman"
+            part = _direct(torch.from_numpy(np.stack(graphs)), apart, by_series)
+        elif factored:
             left = unit_windows(now, gaps, ranks)
             right = unit_windows(before, gaps, ranks) if lag else left
-            part = (_factored if factored else _direct)(left, right, apart, by_series)
+            part = _factored(left, right, apart, by_series)
+        else:
+            part = _direct(correlations(now, before, gaps, ranks), apart, by_series)
         result[first:stop] = part.numpy()
     return result
 
 
-def _sum_squares(difference: Tensor, by_series: bool) -> Tensor:
+def _direct(graphs: Tensor, apart: int, by_series: bool) -> Tensor:
+    difference = graphs[apart:] - graphs[:-apart]
     difference = difference if by_series else difference.flatten(1)[:, None]
-    return torch.linalg.vector_norm(difference, dim=-1).square_()
-
-
-def _direct(left: Tensor, right: Tensor, apart: int, by_series: bool) -> Tensor:
-    graphs = left.mT @ right
-    if right is left:
-        graphs.diagonal(dim1=1, dim2=2).fill_(1)
-    return _sum_squares(graphs[apart:] - graphs[:-apart], by_series)
+    return difference.square_().sum(-1)
 
 
 def _factored(left: Tensor, right: Tensor, apart: int, by_series: bool) -> Tensor:
@@ -81,7 +76,8 @@ def _factored(left: Tensor, right: Tensor, apart: int, by_series: bool) -> Tenso
         squares -= switched if by_series else switched.sum(1, keepdim=True)
     for k in torch.nonzero(squares.sum(1) < _CANCELLATION * total.sum(1)).flatten().tolist():
         pair = left[[k, k + apart]]
-        squares[k] = _direct(pair, pair if right is left else right[[k, k + apart]], 1, by_series)
+        graphs = correlations(pair, pair if right is left else right[[k, k + apart]], False, False)
+        squares[k] = _direct(graphs, 1, by_series)
     return squares.clamp_(min=0)
 
 

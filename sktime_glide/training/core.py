@@ -33,6 +33,7 @@ class Inputs(NamedTuple):
     scale: Tensor
     context: Tensor
     candidates: Tensor  # (batch, series, candidate, step), as changes from the last value
+    anchor: Tensor  # the candidates' fixed blend, in the same units
     graph_input: Tensor  # the lagged graph itself, or the window of another dynamic graph
 
 
@@ -123,7 +124,7 @@ class Core(nn.Module):
             lagged = self.dynamic_by_lag(batch)
         graph_input = window if lagged is None else adjacency(lagged)
         if not plan.use_candidates:
-            return Inputs(normalised, last, scale, window[..., :0], window[..., :0], graph_input)
+            return Inputs(normalised, last, scale, *[window[..., :0]] * 2, 0 * last, graph_input)
 
         centred = batch.window - last
         means = centred[..., -plan.memory :] @ self.means
@@ -155,8 +156,9 @@ class Core(nn.Module):
             angle = phase.repeat_interleave(_HARMONICS, -1) * self.frequencies
             waves = torch.cat([angle.sin(), angle.cos()], -1)
             context.append(waves[:, None].expand(-1, plan.n_series, -1))
-        scaled = torch.cat(candidates, -2) / (scale[..., None] + 1e-12)
-        return Inputs(normalised, last, scale, torch.cat(context, -1), scaled, graph_input)
+        scaled = torch.cat(candidates, -2).div_(scale[..., None] + 1e-12)
+        anchor = (scaled * self.anchor).sum(-2)
+        return Inputs(normalised, last, scale, torch.cat(context, -1), scaled, anchor, graph_input)
 
     def dynamic(self, inputs: Inputs) -> Tensor | None:
         """Return the graph of the GLIDE layer's dynamic branch."""
@@ -184,9 +186,8 @@ class Core(nn.Module):
         static = self.static if self.plan.static else None
         correction, spread = self.network(inputs.window, static, self.dynamic(inputs), *extras)
         scale = inputs.scale
-        anchor = (inputs.candidates * self.anchor).sum(-2) if extras else torch.zeros_like(scale)
         unit = self.spread_unit(scale)[..., None] * self.widths
-        return anchor * scale, correction * scale, spread * unit
+        return inputs.anchor * scale, correction * scale, spread * unit
 
 
 def adjacency(regression: Tensor) -> Tensor:

@@ -76,7 +76,9 @@ def fit(history: History, settings: Settings, budget: Budget) -> Model:
     validation = [examples.at(chunk) for chunk in windows.chunks(checked)]
 
     size = _batch_size(core, budget, len(older))
-    steps = budget.max_steps or min(max(_EPOCHS * len(pool) // size, 80), MAX_STEPS)
+    # Many series make each batch larger, so fewer steps do.
+    most = int(MAX_STEPS * min(_WINDOWS_A_BATCH / (size * plan.n_series), 1) ** 0.3)
+    steps = budget.max_steps or min(max(_EPOCHS * len(pool) // size, 80), most)
     search = max(int(_SEARCH_SHARE * steps), 1)
     trainer = Trainer(_optimiser(core), budget.learning_rate, steps, budget.verbose)
     best = trainer.until_no_better(

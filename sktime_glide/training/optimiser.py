@@ -59,7 +59,7 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
     x = x.mT if tall else x
-    for _ in range(4):
+    for _ in range(3):
         gram = x @ x.mT
         x = torch.baddbmm(
             x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445

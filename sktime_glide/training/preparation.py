@@ -147,7 +147,9 @@ def fit_widths(examples: Examples, origins: Tensor) -> None:
     for chunk in examples.windows.chunks(spaced(origins, max(3000 // core.plan.n_series, 32))):
         inputs, change, seen = examples.at(chunk)
         unit = core.spread_unit(inputs.scale) + 1e-12
-        sizes.append((((change - core(inputs)[0]).abs() / unit).clamp(max=10) * seen).sum(0))
+        sizes.append(
+            (((change - inputs.anchor * inputs.scale).abs() / unit).clamp(max=10) * seen).sum(0)
+        )
         counts.append(seen.sum(0))
     size, count = torch.stack(sizes).sum(0), torch.stack(counts).sum(0)
     overall = (size.sum() + 1) / (count.sum() + 1)

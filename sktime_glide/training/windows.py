@@ -14,7 +14,7 @@ from sktime_glide.training.history import History, padded
 from sktime_glide.training.plan import Plan
 from sktime_glide.training.scaling import standardise
 
-_CHUNK_CELLS = 2**21
+_CHUNK_CELLS = 3 * 2**20
 COVARIATE_PAST = 12
 
 

@@ -85,7 +85,13 @@ def test_search_finds_the_model_that_works(search, fh_in_fit):
 
 @pytest.mark.parametrize("update_params", [False, True])
 @pytest.mark.parametrize(
-    "cv", [ExpandingWindowSplitter([1, 3], 2, 4), SlidingWindowSplitter([1, 20], 2, 3)], ids=repr
+    "cv",
+    [
+        ExpandingWindowSplitter([1, 3], 2, 4),
+        SlidingWindowSplitter([1, 20], 2, 3),
+        SlidingWindowSplitter(2, 5, 3),
+    ],
+    ids=repr,
 )
 def test_update_predict_equals_the_loop(cv, update_params):
     forecaster, new = quick().fit(Y[:120], fh=3), Y[120:]
