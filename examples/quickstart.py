@@ -11,12 +11,17 @@ from sktime_glide.plotting import plot_graph
 # Quarterly changes in US consumption, income, production, savings and unemployment.
 consumption, others = load_uschange()
 y = others.assign(Consumption=consumption)
-train, test = y[:-12], y[-12:]
+train, test = y[:-40], y[-40:]
 
-forecast = GLIDEForecaster(fh=list(range(1, 13)), random_state=0).fit(train).predict()
-print(forecast.round(2))
-for name, guess in {"GLIDE": forecast, "last value": train.iloc[-1]}.items():
-    print(f"{name}: mean absolute error {((test - guess).abs() / train.std()).mean(axis=None):.3f}")
+forecaster = GLIDEForecaster(fh=list(range(1, 13)), random_state=0).fit(train)
+print(forecaster.predict().round(2))
+
+# Score the forecasts from every held-out quarter, in standard deviations of each series.
+scored = forecaster.predict_rolling(test).dropna()
+scale = scored["series"].map(train.std())
+last_value = y.stack().loc[list(zip(scored["cutoff"], scored["series"], strict=True))].to_numpy()
+for name, guess in {"GLIDE": scored["forecast"], "last value": last_value}.items():
+    print(f"{name}: mean absolute error {((scored['actual'] - guess).abs() / scale).mean():.3f}")
 
 # Eight series that follow one another along a graph that changes without warning.
 y, truth = make_switching(

@@ -74,7 +74,10 @@ def plot_forecast(
             )
         panel.set_title(plain(name), fontsize="medium")
         time_axis(panel, past)
-    axes[0].legend(fontsize="small", loc="upper left", framealpha=0.6)
+    if ax is None:
+        result[0].legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    else:
+        axes[0].legend(fontsize="small")
     for spare in axes[len(chosen) :] if ax is None else ():
         spare.set_axis_off()
     if ax is None and series is None and len(names) > len(chosen):

@@ -12,7 +12,9 @@ _MOST_TICKS = 30
 
 def _heat_map(ax: Any, graph: pd.DataFrame, limit: float) -> Any:
     limit = limit or 1
-    image = ax.imshow(graph, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest")
+    image = ax.imshow(
+        graph, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest", aspect="auto"
+    )
     for axis, names in ((ax.xaxis, graph.columns), (ax.yaxis, graph.index)):
         ticks = np.arange(0, len(names), -(-len(names) // _MOST_TICKS))
         axis.set_ticks(ticks, [plain(name) for name in names[ticks]], fontsize="x-small")
@@ -70,7 +72,7 @@ def plot_graph_change(graphs: pd.DataFrame, time: Any, *, ax: Any = None) -> Any
     stack = graphs.to_numpy().reshape(len(times), len(names), len(names))
     before, after = stack[~later].mean(axis=0), stack[later].mean(axis=0)
     panels = {f"Before {time}": before, f"From {time}": after, "Change": after - before}
-    axes, result = canvas(ax, (14, 5.5), 1, 3)
+    axes, result = canvas(ax, (14, 5), 1, 3)
     limit = max(np.abs(weights).max() for weights in panels.values())
     for panel, (title, weights) in zip(axes, panels.items(), strict=True):
         image = _heat_map(panel, pd.DataFrame(weights, names, names), limit)

@@ -17,7 +17,12 @@ def tiny_chronos(tmp_path_factory):
     from chronos.chronos2.config import Chronos2CoreConfig
 
     patches = dict.fromkeys(["input_patch_size", "input_patch_stride", "output_patch_size"], 16)
-    options = {"context_length": 512, "quantiles": [k / 10 for k in range(1, 10)], **patches}
+    options = {
+        "context_length": 512,
+        "use_reg_token": True,
+        "quantiles": [k / 10 for k in range(1, 10)],
+        **patches,
+    }
     config = Chronos2CoreConfig(
         d_model=8, d_kv=4, d_ff=8, num_layers=1, num_heads=2, chronos_config=options
     )
