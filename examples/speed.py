@@ -112,16 +112,21 @@ def forecasts():
 
 def backtest():
     y, folds = load(ARGS.data[0]), 2 if ARGS.quick else 10
-    step = len(y) // 100
+    y, step = y / y.std(), len(y) // 100
     cv = ExpandingWindowSplitter(FH, len(y) - 12 - (folds - 1) * step, step)
-    options = {"scoring": MeanAbsoluteError(), "error_score": "raise"}
-    runs = [
-        timed(evaluate, glide(), cv, y / y.std(), strategy=s, **options)
-        for s in ("update", "refit")
-    ]
-    (ours, updated), (theirs, refitted) = runs
-    ratio = updated["test_MeanAbsoluteError"].mean() / refitted["test_MeanAbsoluteError"].mean()
-    report(f"evaluate by update (MAE {ratio:.3f} of refit's)", ours, "by refit", theirs)
+    options = {"scoring": MeanAbsoluteError(), "error_score": "raise", "return_model": True}
+
+    def run(strategy):
+        seconds, scores = timed(evaluate, glide(), cv, y, strategy=strategy, **options)
+        # One forecast a fold is a noisy score, so also score every cutoff up to the next fold.
+        models = scores["fitted_forecaster"]
+        table = pd.concat(one.predict_rolling(y[y.index > one.cutoff[0]][:step]) for one in models)
+        every = (table["forecast"] - table["actual"]).abs().mean()
+        return seconds, np.array([scores["test_MeanAbsoluteError"].mean(), every])
+
+    (ours, updated), (theirs, refitted) = run("update"), run("refit")
+    report("evaluate by update", ours, "by refit", theirs)
+    print("MAE over refit's, at the folds and at every cutoff:", (updated / refitted).round(3))
 
 
 def numpy_tcv(y):

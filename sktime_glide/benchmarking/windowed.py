@@ -7,14 +7,14 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from sktime_glide.forecasting.base import GridForecaster
+from sktime_glide.forecasting.rolling import RollingForecaster
 from sktime_glide.forecasting.store import Store
 from sktime_glide.training.history import History
 from sktime_glide.training.periods import find_periods
 from sktime_glide.training.scaling import location_and_scale
 
 
-class WindowForecaster(GridForecaster):
+class WindowForecaster(RollingForecaster):
     """Standardises by the training rows, fills gaps forward, and always reads the newest rows."""
 
     _window: int

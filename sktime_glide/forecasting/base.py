@@ -13,7 +13,6 @@ from sktime.datatypes import convert_to
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 from sktime.utils.validation.forecasting import check_fh
 
-from sktime_glide.forecasting import rolling
 from sktime_glide.forecasting.store import Store
 from sktime_glide.frames import Rows, as_frame
 from sktime_glide.training.history import History
@@ -24,7 +23,9 @@ _FRAMES = ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"]
 _HELD_VALUES, _SPARE_ROWS = 2_000_000, 256
 
 
-def _all_or_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
+def all_or_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a method leave the forecaster as it was if it raises."""
+
     @wraps(method)
     def guarded(self: "GridForecaster", *args: Any, **kwargs: Any) -> Any:
         with self._rollback():
@@ -153,7 +154,7 @@ class GridForecaster(BaseForecaster):
             X_pred = X[len(y) :]
         return self.fit(y, X, fh).predict(X=X if X_pred is None else X_pred)
 
-    update = _all_or_nothing(BaseForecaster.update)
+    update = all_or_nothing(BaseForecaster.update)
 
     def _update(
         self, y: pd.DataFrame, X: pd.DataFrame | None = None, update_params: bool = True
@@ -226,18 +227,18 @@ class GridForecaster(BaseForecaster):
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.DataFrame:
         return self._labelled(fh, X, self._forecast)
 
-    @_all_or_nothing
+    @all_or_nothing
     @wraps(BaseForecaster.predict)
     def predict(self, fh: Any = None, X: Any = None) -> Any:  # noqa: D102
         self.check_is_fitted()
         return self._like_y(self._predict(self._check_fh(fh), self._check_X(X)[0]))
 
-    predict_quantiles = _all_or_nothing(BaseForecaster.predict_quantiles)
-    predict_interval = _all_or_nothing(BaseForecaster.predict_interval)
-    predict_var = _all_or_nothing(BaseForecaster.predict_var)
-    predict_proba = _all_or_nothing(BaseForecaster.predict_proba)
+    predict_quantiles = all_or_nothing(BaseForecaster.predict_quantiles)
+    predict_interval = all_or_nothing(BaseForecaster.predict_interval)
+    predict_var = all_or_nothing(BaseForecaster.predict_var)
+    predict_proba = all_or_nothing(BaseForecaster.predict_proba)
 
-    @_all_or_nothing
+    @all_or_nothing
     def update_predict_single(
         self, y: Any = None, fh: Any = None, X: Any = None, update_params: bool = True
     ) -> Any:
@@ -274,65 +275,6 @@ class GridForecaster(BaseForecaster):
         )
         residuals = actual.values - self._finite(fitted)[position, actual.instance]
         return self._like_y(pd.DataFrame(residuals, frame.index, layout.columns))
-
-    # Many cutoffs
-
-    def _from_origins(
-        self,
-        store: Store,
-        X: pd.DataFrame | None,
-        origins: np.ndarray,
-        steps: np.ndarray,
-        forecast: Callable[..., np.ndarray],
-    ) -> np.ndarray:
-        """Return (origin, step, series, ...) for positive ``steps``."""
-        self._check_reach(store.history, origins[0])
-        history = store.ahead(X, np.unique(origins[:, None] + steps - 1), self._horizon)
-        return self._finite(forecast(history, origins, int(steps[-1]))[:, steps - 1])
-
-    def _steps(self, fh: Any) -> np.ndarray:
-        fh = check_fh(deepcopy(fh))
-        steps = self._store.rows(fh) + 1 - self._store.history.stop
-        if not fh.is_relative or not 0 < steps[0] <= steps[-1] <= MAX_STEPS_AHEAD:
-            raise ValueError(f"fh must be relative steps from 1 to {MAX_STEPS_AHEAD}; found {fh}.")
-        return steps
-
-    update_predict = _all_or_nothing(BaseForecaster.update_predict)
-
-    def _predict_moving_cutoff(
-        self,
-        y: Any,
-        cv: Any,
-        X: Any = None,
-        update_params: bool = True,
-        reset_forecaster: bool = True,
-    ) -> Any:
-        steps, (rows, covariates) = self._steps(cv.get_fh()), self._store.read(y, X)
-        origins, used = rolling.cutoffs(cv, y, rows)
-        before = dict(self.__dict__)
-        if update_params:
-            first, forecasts = int(rows.row.min()), []
-            start = self._store.merged(rows[[rows.row.argmin()]], None)
-            self._store = replace(start, history=start.history.until(first))
-            for origin in origins:
-                if (new := used & (rows.row >= first) & (rows.row < origin)).any():
-                    self._absorb(rows[new], covariates, update_params=True)
-                first = origin
-                forecasts.append(
-                    self._from_origins(self._store, X, origin[None], steps, self._forecast)
-                )
-            values = np.concatenate(forecasts)
-            if before["_store"].history.stop > self._store.history.stop:
-                self._hold(before["_store"].merged(rows[used], covariates))
-        else:
-            store = self._store.merged(rows[used], covariates) if used.any() else self._store
-            values = self._from_origins(store, X, origins, steps, self._forecast)
-            self._hold(store)
-        if reset_forecaster:
-            self.__dict__ = before
-        series = self._y_metadata["mtype"] == "pd.Series"
-        frame = rolling.wide(self._store.layout, values, origins, steps, series)
-        return self._like_y(frame) if len(steps) == 1 else frame
 
 
 def _is_plain(data: Any) -> bool:

@@ -11,7 +11,6 @@ from sktime.forecasting.base import ForecastingHorizon
 from sktime.utils.validation.forecasting import check_alpha
 
 from sktime_glide.forecasting import parameters, rolling, saving
-from sktime_glide.forecasting.base import GridForecaster
 from sktime_glide.forecasting.inspection import Inspection
 from sktime_glide.forecasting.store import Store
 from sktime_glide.training import fitting
@@ -19,7 +18,7 @@ from sktime_glide.training.history import History
 from sktime_glide.training.preparation import MAX_HORIZON
 
 
-class GLIDEForecaster(Inspection, GridForecaster):
+class GLIDEForecaster(Inspection, rolling.RollingForecaster):
     """Forecast many related series with a graph network that follows changing relationships.
 
     Temporal convolutions read each series, a GLIDE layer passes features along the paths of a

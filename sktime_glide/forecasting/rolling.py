@@ -1,13 +1,81 @@
 """Forecasts from many cutoffs: which rows each may see, and how the results are laid out."""
 
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sktime.forecasting.base import BaseForecaster
 from sktime.split import ExpandingWindowSplitter, SlidingWindowSplitter
+from sktime.utils.validation.forecasting import check_fh
 
+from sktime_glide.forecasting.base import MAX_STEPS_AHEAD, GridForecaster, all_or_nothing
+from sktime_glide.forecasting.store import Store
 from sktime_glide.frames import Layout, Rows
 from sktime_glide.training.history import History, padded
+
+
+class RollingForecaster(GridForecaster):
+    """Answers ``update_predict`` from one batch of origins, where sktime would loop."""
+
+    def _from_origins(
+        self,
+        store: Store,
+        X: pd.DataFrame | None,
+        origins: np.ndarray,
+        steps: np.ndarray,
+        forecast: Callable[..., np.ndarray],
+    ) -> np.ndarray:
+        """Return (origin, step, series, ...) for positive ``steps``."""
+        self._check_reach(store.history, origins[0])
+        history = store.ahead(X, np.unique(origins[:, None] + steps - 1), self._horizon)
+        return self._finite(forecast(history, origins, int(steps[-1]))[:, steps - 1])
+
+    def _steps(self, fh: Any) -> np.ndarray:
+        fh = check_fh(deepcopy(fh))
+        steps = self._store.rows(fh) + 1 - self._store.history.stop
+        if not fh.is_relative or not 0 < steps[0] <= steps[-1] <= MAX_STEPS_AHEAD:
+            raise ValueError(f"fh must be relative steps from 1 to {MAX_STEPS_AHEAD}; found {fh}.")
+        return steps
+
+    update_predict = all_or_nothing(BaseForecaster.update_predict)
+
+    def _predict_moving_cutoff(
+        self,
+        y: Any,
+        cv: Any,
+        X: Any = None,
+        update_params: bool = True,
+        reset_forecaster: bool = True,
+    ) -> Any:
+        steps, (rows, covariates) = self._steps(cv.get_fh()), self._store.read(y, X)
+        origins, used = cutoffs(cv, y, rows)
+        before = dict(self.__dict__)
+        if update_params:
+            first, forecasts = int(rows.row.min()), []
+            start = self._store.merged(rows[[rows.row.argmin()]], None)
+            self._store = replace(start, history=start.history.until(first))
+            for origin in origins:
+                if (new := used & (rows.row >= first) & (rows.row < origin)).any():
+                    self._absorb(rows[new], covariates, update_params=True)
+                first = origin
+                forecasts.append(
+                    self._from_origins(self._store, X, origin[None], steps, self._forecast)
+                )
+            values = np.concatenate(forecasts)
+            if before["_store"].history.stop > self._store.history.stop:
+                self._hold(before["_store"].merged(rows[used], covariates))
+        else:
+            store = self._store.merged(rows[used], covariates) if used.any() else self._store
+            values = self._from_origins(store, X, origins, steps, self._forecast)
+            self._hold(store)
+        if reset_forecaster:
+            self.__dict__ = before
+        series = self._y_metadata["mtype"] == "pd.Series"
+        frame = wide(self._store.layout, values, origins, steps, series)
+        return self._like_y(frame) if len(steps) == 1 else frame
 
 
 def cutoffs(cv: Any, y: pd.DataFrame, rows: Rows) -> tuple[np.ndarray, np.ndarray]:

@@ -45,8 +45,8 @@ class Core(nn.Module):
     integrated: Tensor  # (series, 1), whether the regressions see a series' changes
     anchor: Tensor  # (candidate, 1), the blend that the network corrects
     trust: Tensor  # the share of the network's correction that is used
-    jump_limits: Tensor
-    widths: Tensor  # (series, 1, step), the anchor's usual spread in those units
+    jump_limits: Tensor  # (width, series, 1), past which a jump may be a level shift
+    widths: Tensor  # (series, 1, step), the anchor's usual spread, in spread units
     means: Tensor
     steps: Tensor
     frequencies: Tensor

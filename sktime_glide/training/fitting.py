@@ -3,20 +3,19 @@
 import copy
 from dataclasses import replace
 
-import numpy as np
 import torch
-from scipy.special import stdtrit
 from torch import Tensor
 
-from sktime_glide.training.calibration import error_table
+from sktime_glide.training.anchor import fit_anchor, fit_widths
+from sktime_glide.training.calibration import calibrate, mean_width
 from sktime_glide.training.core import Core
-from sktime_glide.training.examples import Example, Examples, loss
+from sktime_glide.training.examples import Examples, loss
 from sktime_glide.training.history import History
 from sktime_glide.training.loop import Trainer, draws, spaced
 from sktime_glide.training.model import Model
 from sktime_glide.training.optimiser import Optimiser
 from sktime_glide.training.plan import Budget, Settings
-from sktime_glide.training.preparation import fit_anchor, fit_widths, prepare, training_origins
+from sktime_glide.training.preparation import prepare, training_origins
 from sktime_glide.training.regressions import affordable_origins, fit_gate
 from sktime_glide.training.shifts import without_shifts
 from sktime_glide.training.warp import Warp
@@ -91,19 +90,14 @@ def fit(history: History, settings: Settings, budget: Budget) -> Model:
         every=-(-search // 6),
         patience=2,
     )
-    table, width = _calibrate(core, validation, len(newer)), _width(core, validation)
+    table, width = calibrate(core, validation, len(newer)), mean_width(core, validation)
     if final := best * (steps - search) // search:
         origins = _with_recent(pool, split, final * size, _RECENT_SHARE, generator)
         trainer.anneal(examples.losses(origins, size), final)
     # After many passes over few rows, spreads narrow by memory, not by skill: undo that.
     passes = trainer.optimiser.count * size / len(pool)
-    table *= max(width / _width(core, validation), 1) ** min(passes / _EPOCHS, 1)
+    table *= max(width / mean_width(core, validation), 1) ** min(passes / _EPOCHS, 1)
     return Model(core, warp, scales, table, trainer.finish())
-
-
-@torch.no_grad()
-def _width(core: Core, validation: list[Example]) -> float:
-    return sum(float(core(one.inputs)[2].sqrt().sum()) for one in validation) ** 2 + 1e-30
 
 
 def _optimiser(core: Core) -> Optimiser:
@@ -114,35 +108,6 @@ def _optimiser(core: Core) -> Optimiser:
         if name.endswith("weight") and not name.startswith(("temporal", "prediction"))
     ]
     return Optimiser((p for module in trained for p in module.parameters()), _DECAY, matrices)
-
-
-@torch.no_grad()
-def _calibrate(core: Core, validation: list[Example], rows: int) -> np.ndarray:
-    """Set how far the network is trusted, and tabulate its errors, on rows it has not seen."""
-    plan = core.plan
-    parts = [(*core(one.inputs), one.change, one.seen) for one in validation]
-    anchor, correction, spread, change, seen = map(torch.cat, zip(*parts, strict=True))
-    miss, shares = change - anchor, torch.linspace(0, 1, 5, device=seen.device)
-    errors = torch.stack([((miss - k * correction).abs() * seen).mean((1, 2)) for k in shares])
-    independent = min(len(seen), max(2 * rows / (plan.horizon + 1), 1))
-    if plan.use_candidates and not core.anchor.any():
-        # Nothing simple beat the last value, so the network must do so beyond doubt.
-        gain = errors[0] - errors[-1]
-        doubt = gain.std().nan_to_num(torch.inf) / independent**0.5 + 0.003 * errors[0].mean()
-        needed = stdtrit(max(independent - 1, 1), 0.975)
-        core.trust.copy_((gain.mean() / (doubt + 1e-12) - needed).clamp(0, 1))
-    elif plan.use_candidates:
-        means = errors.mean(1)
-        core.trust.copy_(shares[means <= 1.005 * means.min()].max())
-
-    error = miss - core.trust * correction
-    side = torch.where(error < 0, spread[..., 0, :], spread[..., 1, :])
-    # A series that stands still, such as solar power at night, says nothing about the others.
-    informative = (seen > 0) & (side > 0) & change.any(-1, keepdim=True)
-    scores = (error / side)[informative].double().cpu().numpy()
-    # The fewer the held-out horizons, the less of the future's variety they have shown.
-    caution = (1 + 2 / independent) ** 0.5
-    return caution * error_table(scores, independent * (plan.n_series * plan.horizon) ** 0.5)
 
 
 @torch.inference_mode(False)
