@@ -23,13 +23,14 @@ def whiten(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray, np.
     idle = _runs(still, max(window // 2, 4) | 1) | _runs(np.isnan(values), 5)
     masked = np.ma.masked_array(values, np.isnan(values) | idle)
     z = ((masked - masked.mean(axis=0)) / masked.std(axis=0)).filled(np.nan)
-    residuals = _residuals(z)
+    # A second fit weighs each row by its size, so that a few wild rows do not settle the weights.
+    size = np.linalg.norm(np.nan_to_num(_residuals(z, np.ones((len(z) - ORDER, 1)))), axis=1)
+    residuals = _residuals(z, 1 / np.maximum(size, 0.1 * np.median(size) + 1e-12)[:, None])
     seen = ~np.isnan(residuals)
-    residuals = np.nan_to_num(residuals)
+    residuals = _unit_rows(np.nan_to_num(residuals))
     size = uniform_filter1d(np.abs(residuals), 4 * window, axis=0)
     share = uniform_filter1d(seen.astype(float), 4 * window, axis=0)
-    residuals *= share / np.maximum(size, 1e-12)
-    residuals /= np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-12)
+    residuals = _unit_rows(residuals * share / np.maximum(size, 1e-12))
     return (
         (residuals if seen.all() else np.where(seen, residuals, np.nan)),
         places[ORDER:],
@@ -37,11 +38,15 @@ def whiten(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray, np.
     )
 
 
+def _unit_rows(x: np.ndarray) -> np.ndarray:
+    return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-12)
+
+
 def _runs(marked: np.ndarray, length: int) -> np.ndarray:
     return maximum_filter1d(minimum_filter1d(marked, length, axis=0), length, axis=0)
 
 
-def _residuals(z: np.ndarray) -> np.ndarray:
+def _residuals(z: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Regress on each series' own lags, then on all series' lags if there are rows enough."""
     held = fill_forward(z, 0.0)
     lags = [held[ORDER - k : len(z) - k] for k in range(1, ORDER + 1)]
@@ -49,12 +54,13 @@ def _residuals(z: np.ndarray) -> np.ndarray:
     for i in range(z.shape[1]):
         own = np.column_stack([np.ones(len(residuals)), *(lag[:, i] for lag in lags)])
         usable = ~np.isnan(residuals[:, i])
-        residuals[:, i] -= own @ np.linalg.lstsq(own[usable], residuals[usable, i])[0]
+        weighted = (own * weight)[usable], (residuals[:, i] * weight[:, 0])[usable]
+        residuals[:, i] -= own @ np.linalg.lstsq(*weighted)[0]
     depth = min(ORDER, len(residuals) // (10 * z.shape[1]))
     if depth:
         past = np.hstack(lags[:depth])
-        weights = np.linalg.lstsq(past.T @ past, past.T @ np.nan_to_num(residuals))[0]
-        residuals -= past @ weights
+        heavy = (past * weight**2).T
+        residuals -= past @ np.linalg.lstsq(heavy @ past, heavy @ np.nan_to_num(residuals))[0]
     # What is left of an exactly predictable series is rounding, not signal.
     return np.where(np.abs(residuals) < 1e-9, 0.0, residuals)
 
