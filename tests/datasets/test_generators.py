@@ -38,7 +38,7 @@ def test_npr_options():
         return make_npr("static", random_state=0, return_truth=True, **options)
 
     plain, rewired = (make(rewiring=chance)[1].graph(1) != 0 for chance in (0, 1))
-    assert plain.sum(axis=None) == rewired.sum(axis=None)
+    assert np.count_nonzero(plain) == np.count_nonzero(rewired)
     assert not plain.equals(rewired)
     shocks = innovations(*make(sigma=0, bernoulli_noise=0.2), range(1, 120)).round(9)
     assert set(shocks.ravel()) == {-1, 0, 1}

@@ -20,9 +20,9 @@ def test_one_column_warns_and_none_is_an_error():
 
 @pytest.mark.parametrize("case", CASES)
 def test_alarms_only_when_the_graph_changes(case):
-    draws = [CASES[case](np.random.default_rng(seed)) for seed in range(6)]
-    alarms = sum(tcv_test(y, n_permutations=39, random_state=0).p_value <= 0.05 for y in draws)
-    assert alarms == 6 if "switching" in case else alarms <= 1
+    draws = [CASES[case](np.random.default_rng(seed)) for seed in range(24)]
+    alarms = sum(tcv_test(y, n_permutations=19, random_state=0).p_value <= 0.05 for y in draws)
+    assert alarms == 24 if "switching" in case else alarms <= 4
 
 
 def test_says_when_and_who():
