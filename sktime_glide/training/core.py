@@ -124,7 +124,8 @@ class Core(nn.Module):
             lagged = self.dynamic_by_lag(batch)
         graph_input = window if lagged is None else adjacency(lagged)
         if not plan.use_candidates:
-            return Inputs(normalised, last, scale, *[window[..., :0]] * 2, 0 * last, graph_input)
+            nothing = window[..., :0]
+            return Inputs(normalised, last, scale, nothing, nothing, 0 * last, graph_input)
 
         centred = batch.window - last
         means = centred[..., -plan.memory :] @ self.means
