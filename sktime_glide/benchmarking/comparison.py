@@ -62,7 +62,8 @@ def compare(
     glide : GLIDEForecaster, optional
         The model of the row "GLIDE"; by default ``GLIDEForecaster()``.
     X : pd.DataFrame, optional
-        Covariates of a single plain frame, for the models that use them.
+        Covariates of a single plain frame, for the models that use them. Their future values are
+        read, unless the ``past_covariates`` of ``glide`` lists the column.
     scheme : {"roll", "expanding"}, default="roll"
         Fit once and then only feed new rows, or fit again at every origin.
     horizons : list of int, default=(3, 6, 12)

@@ -214,7 +214,7 @@ class GLIDEForecaster(Inspection, rolling.RollingForecaster):
         y : pd.DataFrame or pd.Series
             Rows that follow, or overlap, those that the model holds.
         cutoffs : array-like of times, optional
-            By default, every time of ``y``.
+            By default, every time of ``y`` for which ``X``, if it is needed, covers the horizon.
         fh : int or list of int, optional
             Steps ahead; by default the model's horizon.
         X : pd.DataFrame, optional
@@ -236,6 +236,11 @@ class GLIDEForecaster(Inspection, rolling.RollingForecaster):
         store = self._store.merged(rows, covariates)
         grid = store.layout.grid
         chosen = rows.row if cutoffs is None else grid.rows(grid.parse(cutoffs), "cutoffs")
+        if cutoffs is None and covariates is not None and store.known.any():
+            # Keep at least the first, so that an X that is too short is named as the fault.
+            chosen = chosen[chosen <= max(covariates.row.max() - steps[-1], chosen.min())]
+        if not len(chosen):
+            raise ValueError("cutoffs is empty. Pass at least one time, or None for all.")
         origins = np.unique(chosen) + 1
         if origins[-1] > store.history.stop:
             raise ValueError(f"cutoffs must not pass the last row of y, {store.cutoff[0]}.")

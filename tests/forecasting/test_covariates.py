@@ -88,3 +88,8 @@ def test_future_rows_of_x_do_not_reach_the_fit():
     wild = pd.concat([X[:606], X[606:] * 1000])
     first, second = (quick(fh=3).fit(Y[:600], x).predict(X=X) for x in (X[:600], wild))
     pd.testing.assert_frame_equal(first, second)
+
+
+def test_default_cutoffs_end_where_x_does():
+    table = quick(fh=4).fit(Y[:600], X).predict_rolling(Y[600:], X=X[600:])
+    assert table["cutoff"].unique().tolist() == list(range(600, 608))
