@@ -1,7 +1,6 @@
 """sktime's forecaster interface over a model that works on arrays."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from functools import wraps
@@ -28,8 +27,12 @@ def all_or_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(method)
     def guarded(self: "GridForecaster", *args: Any, **kwargs: Any) -> Any:
-        with self._rollback():
+        before = dict(self.__dict__)
+        try:
             return method(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     return guarded
 
@@ -75,15 +78,6 @@ class GridForecaster(BaseForecaster):
 
     def _past_only(self) -> list[Any]:
         return []
-
-    @contextmanager
-    def _rollback(self) -> Iterator[None]:
-        before = dict(self.__dict__)
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     # The way in
 

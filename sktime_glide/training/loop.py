@@ -29,12 +29,19 @@ class Trainer:
         self.records: list[Record] = []
         self.progress = tqdm(total=steps, desc="Training", unit="step") if verbose else None
 
-    def _advance(self, losses: Iterator[Tensor], rates: list[float]) -> float:
+    def _advance(
+        self,
+        losses: Iterator[Tensor],
+        rates: list[float],
+        average: Tensor | None = None,
+        forgetting: float = 1.0,
+    ) -> float:
         total = torch.zeros((), device=self.optimiser.weights.device)
         for rate, loss in zip(rates, losses, strict=False):
             warm = min((self.optimiser.count + 1) / _WARM_UP, 1)
             self.optimiser.step(loss, self.rate * rate * warm)
-            self.average.lerp_(self.optimiser.weights, self.forgetting)
+            if average is not None:
+                average.lerp_(self.optimiser.weights, forgetting)
             total += loss.detach()
             if self.progress is not None:
                 self.progress.update()
@@ -54,19 +61,19 @@ class Trainer:
         noise that a steady rate leaves in them.
         """
         weights = self.optimiser.weights
-        self.average, self.forgetting = weights.clone(), min(5 / every, 1)
+        average, forgetting = weights.clone(), min(5 / every, 1)
         best, best_loss, best_step = weights.clone(), math.inf, 0
         for done in range(0, steps, every):
             step = min(done + every, steps)
-            train_loss = self._advance(losses, [1.0] * (step - done))
+            train_loss = self._advance(losses, [1.0] * (step - done), average, forgetting)
             current = weights.clone()
-            weights.copy_(self.average)
+            weights.copy_(average)
             with torch.no_grad():
                 loss = validate()
             weights.copy_(current)
             self.records.append(Record(self.optimiser.count, train_loss, loss))
             if loss < best_loss:
-                best, best_loss, best_step = self.average.clone(), loss, step
+                best, best_loss, best_step = average.clone(), loss, step
             elif step - best_step >= patience * every:
                 break
         weights.copy_(best)
@@ -74,7 +81,6 @@ class Trainer:
 
     def anneal(self, losses: Iterator[Tensor], steps: int, start: float = 1.0) -> None:
         """Train while the rate falls from ``start`` times its full value to zero."""
-        self.average, self.forgetting = self.optimiser.weights.clone(), 0.0
         rates = [start * (1 - step / steps) for step in range(steps)]
         every = max(steps // 3, 1)
         for done in range(0, steps, every):
