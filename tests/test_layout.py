@@ -1,4 +1,4 @@
-"""Imports run one way, and the array layers know nothing of pandas or sktime."""
+"""Imports run one way, and the array layers know nothing of sktime."""
 
 import ast
 from pathlib import Path
@@ -7,25 +7,44 @@ import pytest
 
 import sktime_glide
 
-LABELLED = {"pandas", "sktime"}
-MAY_IMPORT = {
-    "nn": set(),
-    "graphs": set(),
-    "training": {"nn", "graphs"},
-    "frames": LABELLED,
-    "datasets": LABELLED,
-    "transformations": LABELLED | {"frames", "graphs"},
-    "forecasting": LABELLED | {"frames", "training"},
-}
+PACKAGE = Path(sktime_glide.__file__).parent
+# Each layer may import only those before it.
+LAYERS = [
+    "preprocessing",
+    "frames",
+    "nn",
+    "graphs",
+    "references",
+    "optimisation",
+    "prior",
+    "uncertainty",
+    "model",
+    "training",
+    "storage",
+    "datasets",
+    "transformations",
+    "forecasting",
+    "plotting",
+    "benchmarking",
+]
+ON_ARRAYS = ["preprocessing", *LAYERS[LAYERS.index("nn") : LAYERS.index("storage")]]
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_imports(layer):
+def imports(layer):
     found = set()
-    for path in (Path(sktime_glide.__file__).parent / layer).rglob("*.py"):
+    for path in (PACKAGE / layer).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 module = getattr(node, "module", node.names[0].name)
                 found.add(module.removeprefix("sktime_glide.").split(".")[0])
-    watched = {*MAY_IMPORT, *LABELLED, "benchmarking", "plotting", "sktime_glide"}
-    assert found & watched <= MAY_IMPORT[layer] | {layer}
+    return found
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_run_one_way(layer):
+    assert not imports(layer) & set(LAYERS[LAYERS.index(layer) + 1 :])
+
+
+@pytest.mark.parametrize("layer", ON_ARRAYS)
+def test_array_layers_know_no_labels(layer):
+    assert not imports(layer) & {"pandas", "sktime"}

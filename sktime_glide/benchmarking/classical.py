@@ -9,7 +9,7 @@ from sktime.forecasting.compose import make_reduction
 
 from sktime_glide._checks import check_integer
 from sktime_glide.benchmarking.windowed import WindowForecaster, main_period
-from sktime_glide.forecasting.store import Store
+from sktime_glide.frames.labelled import LabelledRows
 
 
 class SeasonalNaive(WindowForecaster):
@@ -19,7 +19,7 @@ class SeasonalNaive(WindowForecaster):
         self.sp = sp
         super().__init__()
 
-    def _learn(self, z: np.ndarray, store: Store) -> None:
+    def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         check_integer("sp", self.sp, 1, optional=True)
         self._window = self.sp or main_period(z, store)
 
@@ -34,7 +34,7 @@ class VectorAutoregression(WindowForecaster):
         self.max_lags = max_lags
         super().__init__()
 
-    def _learn(self, z: np.ndarray, store: Store) -> None:
+    def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         check_integer("max_lags", self.max_lags, 1)
         n = z.shape[1]
         most = max(min(self.max_lags, len(z) // (4 * n), 2000 // n), 1)
@@ -88,7 +88,7 @@ class Reduction(WindowForecaster):
         self.window_length = window_length
         super().__init__()
 
-    def _learn(self, z: np.ndarray, store: Store) -> None:
+    def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         check_integer("window_length", self.window_length, 1)
         self._window = min(self.window_length, len(z) // 3)
         reducer = make_reduction(

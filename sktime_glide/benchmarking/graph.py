@@ -8,11 +8,11 @@ from sktime_glide._checks import check_choice, check_integer
 from sktime_glide.benchmarking import networks
 from sktime_glide.benchmarking.windowed import WindowForecaster, global_generators_kept, main_period
 from sktime_glide.forecasting.parameters import resolve_device, resolve_seed
-from sktime_glide.forecasting.store import Store
-from sktime_glide.training.history import padded
-from sktime_glide.training.loop import Trainer, draws, spaced
-from sktime_glide.training.optimiser import Optimiser
-from sktime_glide.training.static import static_graph
+from sktime_glide.frames.buffer import padded
+from sktime_glide.frames.labelled import LabelledRows
+from sktime_glide.graphs.static import static_graph
+from sktime_glide.optimisation.loop import Trainer, draws, spaced
+from sktime_glide.optimisation.optimiser import Optimiser
 
 _SEARCH_SHARE = 0.8
 
@@ -60,7 +60,7 @@ class GraphBaseline(WindowForecaster):
         phase = (rows % self._period / self._period)[..., None].expand_as(windows)
         return torch.stack([windows, phase], -1)
 
-    def _learn(self, z: np.ndarray, store: Store) -> None:
+    def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         check_choice("network", self.network, networks.__all__)
         check_integer("max_steps", self.max_steps, 1)
         check_integer("batch_size", self.batch_size, 2)

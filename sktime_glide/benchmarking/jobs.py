@@ -17,7 +17,7 @@ from sktime.split import ExpandingWindowSplitter
 
 from sktime_glide import __version__
 from sktime_glide.benchmarking.scores import pooled, scorers
-from sktime_glide.training.scaling import location_and_scale
+from sktime_glide.preprocessing.scaling import location_and_scale
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import torch
 
 from sktime_glide.benchmarking.windowed import WindowForecaster, global_generators_kept
 from sktime_glide.forecasting.parameters import resolve_seed
-from sktime_glide.forecasting.store import Store
+from sktime_glide.frames.labelled import LabelledRows
 
 _SILENT = dict.fromkeys(
     ["enable_progress_bar", "enable_checkpointing", "enable_model_summary", "logger"], False
@@ -71,7 +71,7 @@ class NeuralForecastAdapter(WindowForecaster):
         self.random_state = random_state
         super().__init__()
 
-    def _learn(self, z: np.ndarray, store: Store) -> None:
+    def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         from neuralforecast import NeuralForecast, models
 
         kind = getattr(models, self.model)
@@ -114,7 +114,7 @@ class Chronos2(WindowForecaster):
         self.model_path = model_path
         super().__init__()
 
-    def _learn(self, z: np.ndarray, store: Store) -> None:
+    def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         self._window = min(self.context_length, len(z))
 
     def _ahead(self, window: np.ndarray, origin: int) -> np.ndarray:

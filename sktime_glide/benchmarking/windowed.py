@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from sktime_glide.forecasting.rolling import RollingForecaster
-from sktime_glide.forecasting.store import Store
-from sktime_glide.training.history import History
-from sktime_glide.training.periods import find_periods
-from sktime_glide.training.scaling import location_and_scale
+from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.labelled import LabelledRows
+from sktime_glide.preprocessing.periods import find_periods
+from sktime_glide.preprocessing.scaling import location_and_scale
 
 
 class WindowForecaster(RollingForecaster):
@@ -19,7 +19,7 @@ class WindowForecaster(RollingForecaster):
 
     _window: int
 
-    def _learn(self, z: np.ndarray, store: Store) -> None:
+    def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         """Fit on the (time, series) rows, and set ``_window``."""
         raise NotImplementedError
 
@@ -27,18 +27,18 @@ class WindowForecaster(RollingForecaster):
         """Map a (time, series) window to one or more steps."""
         raise NotImplementedError
 
-    def _train(self, store: Store, horizon: int) -> None:
+    def _train(self, store: LabelledRows, horizon: int) -> None:
         self._horizon = min(horizon, len(store.history.values) // 3)
         self._mean, self._scale = location_and_scale(store.history.values)
         self._learn(self._standardised(store.history), store)
 
-    def _standardised(self, history: History) -> np.ndarray:
+    def _standardised(self, history: RowBuffer) -> np.ndarray:
         return (history.filled(self._mean) - self._mean) / self._scale
 
     def _context(self) -> int:
         return self._window
 
-    def _forecast(self, history: History, origins: np.ndarray, steps: int) -> np.ndarray:
+    def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
         history = history.since(int(origins[0]) - self._window)
         z = np.pad(self._standardised(history), ((self._window, 0), (0, 0)), "edge")
         forecasts = []
@@ -50,7 +50,7 @@ class WindowForecaster(RollingForecaster):
         return self._mean + self._scale * np.array(forecasts)
 
 
-def main_period(z: np.ndarray, store: Store) -> int:
+def main_period(z: np.ndarray, store: LabelledRows) -> int:
     """Return the strongest seasonal period, or 1."""
     return next(iter(find_periods(z, store.layout.grid.calendar_periods())), 1)
 

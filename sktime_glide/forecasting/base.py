@@ -12,9 +12,9 @@ from sktime.datatypes import convert_to
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 from sktime.utils.validation.forecasting import check_fh
 
-from sktime_glide.forecasting.store import Store
 from sktime_glide.frames import Rows, as_frame
-from sktime_glide.training.history import History
+from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.labelled import LabelledRows
 
 DEFAULT_HORIZON = 12
 MAX_STEPS_AHEAD = 100_000
@@ -58,17 +58,17 @@ class GridForecaster(BaseForecaster):
         "capability:insample": True,
         "capability:update": True,
     }
-    _store: Store
+    _store: LabelledRows
     _fh: ForecastingHorizon | None
 
-    def _train(self, store: Store, horizon: int) -> None:
+    def _train(self, store: LabelledRows, horizon: int) -> None:
         raise NotImplementedError
 
-    def _retrain(self, store: Store, new_rows: int) -> None:
+    def _retrain(self, store: LabelledRows, new_rows: int) -> None:
         """Learn from new rows; by default, from scratch."""
         self._train(store, self._horizon)
 
-    def _forecast(self, history: History, origins: np.ndarray, steps: int) -> np.ndarray:
+    def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
         """Return (origin, step, series), reading only the values before each origin."""
         raise NotImplementedError
 
@@ -128,12 +128,12 @@ class GridForecaster(BaseForecaster):
             raise ValueError("No forecasting horizon was given. Pass `fh` to `fit` or `predict`.")
         return self._fh
 
-    def _hold(self, store: Store) -> None:
+    def _hold(self, store: LabelledRows) -> None:
         self._store = replace(store, history=store.history.tail(self._capacity))
         self._cutoff = store.cutoff
 
     def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        store = Store.new(y, X, self._past_only())
+        store = LabelledRows.new(y, X, self._past_only())
         rows, n_series = store.history.values.shape
         farthest = 0 if fh is None else int(store.rows(fh).max()) + 1 - rows
         self._horizon = farthest if farthest > 0 else DEFAULT_HORIZON
@@ -164,11 +164,11 @@ class GridForecaster(BaseForecaster):
 
     # The way out
 
-    def _earliest(self, history: History) -> int:
+    def _earliest(self, history: RowBuffer) -> int:
         """Return the first row whose forecast needs no row that has been dropped."""
         return history.start + self._context() * history.trimmed
 
-    def _check_reach(self, history: History, row: int) -> None:
+    def _check_reach(self, history: RowBuffer, row: int) -> None:
         if row < self._earliest(history):
             first = self._store.layout.grid.times(np.array([self._earliest(history)]))[0]
             raise ValueError(
@@ -177,7 +177,7 @@ class GridForecaster(BaseForecaster):
             )
 
     def _at_rows(
-        self, history: History, rows: np.ndarray, forecast: Callable[..., np.ndarray]
+        self, history: RowBuffer, rows: np.ndarray, forecast: Callable[..., np.ndarray]
     ) -> np.ndarray:
         """Return (row, series, ...): one step ahead for past rows, from the cutoff for others."""
         past, steps = rows[rows < history.stop], rows[rows >= history.stop] - history.stop

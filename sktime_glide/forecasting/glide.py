@@ -12,9 +12,9 @@ from sktime.utils.validation.forecasting import check_alpha
 
 from sktime_glide.forecasting import parameters, rolling, saving
 from sktime_glide.forecasting.inspection import Inspection
-from sktime_glide.forecasting.store import Store
+from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.training import fitting
-from sktime_glide.training.history import History
 from sktime_glide.training.preparation import MAX_HORIZON
 
 
@@ -161,14 +161,14 @@ class GLIDEForecaster(Inspection, rolling.RollingForecaster):
         names = self.past_covariates
         return [] if names is None else list(names) if pd.api.types.is_list_like(names) else [names]
 
-    def _train(self, store: Store, horizon: int) -> None:
+    def _train(self, store: LabelledRows, horizon: int) -> None:
         given = self.get_params(deep=False)
         settings = parameters.settings(given, store, horizon)
         budget = parameters.budget(given, parameters.resolve_device(self.device))
         self._model = fitting.fit(store.history, settings, budget)
         self._horizon, self._seed = self._model.plan.horizon, settings.seed
 
-    def _retrain(self, store: Store, new_rows: int) -> None:
+    def _retrain(self, store: LabelledRows, new_rows: int) -> None:
         budget = parameters.budget(self.get_params(deep=False), str(self._model.core.trust.device))
         self._model = fitting.refine(self._model, store.history, new_rows, self._seed, budget)
 
@@ -176,7 +176,7 @@ class GLIDEForecaster(Inspection, rolling.RollingForecaster):
         return self._model.plan.context
 
     def _forecast(
-        self, history: History, origins: np.ndarray, steps: int, alpha: Any = None
+        self, history: RowBuffer, origins: np.ndarray, steps: int, alpha: Any = None
     ) -> np.ndarray:
         if steps > self._horizon and not all(self._model.plan.known):
             raise ValueError(

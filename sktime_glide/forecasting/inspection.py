@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 
 from sktime_glide._checks import check_integer
-from sktime_glide.forecasting.store import Store
+from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.training.model import Model
 
 
@@ -15,7 +15,7 @@ class Inspection:
     """The fitted attributes of :class:`GLIDEForecaster`."""
 
     _model: Model
-    _store: Store
+    _store: LabelledRows
     _capacity: int
     check_is_fitted: Any
     _check_reach: Any

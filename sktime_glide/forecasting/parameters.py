@@ -8,10 +8,10 @@ import pandas as pd
 import torch
 
 from sktime_glide._checks import check_choice, check_integer, check_number, listing
-from sktime_glide.forecasting.store import Store
 from sktime_glide.frames import to_floats
+from sktime_glide.frames.labelled import LabelledRows
+from sktime_glide.graphs.static import STATIC_GRAPHS
 from sktime_glide.training.plan import Budget, Settings
-from sktime_glide.training.static import STATIC_GRAPHS
 
 DYNAMIC_GRAPHS = ("lagged", "gradient", "raw", "random", None)
 MAX_SERIES = 2000
@@ -43,7 +43,7 @@ def budget(p: dict[str, Any], device: str) -> Budget:
     return Budget(steps, size, p["learning_rate"], p["validation_fraction"], device, p["verbose"])
 
 
-def settings(p: dict[str, Any], store: Store, horizon: int) -> Settings:
+def settings(p: dict[str, Any], store: LabelledRows, horizon: int) -> Settings:
     """Check the model's parameters against each other and the data."""
     rows, n = store.history.values.shape
     if n > MAX_SERIES:

@@ -12,9 +12,9 @@ from sktime.split import ExpandingWindowSplitter, SlidingWindowSplitter
 from sktime.utils.validation.forecasting import check_fh
 
 from sktime_glide.forecasting.base import MAX_STEPS_AHEAD, GridForecaster, all_or_nothing
-from sktime_glide.forecasting.store import Store
 from sktime_glide.frames import Layout, Rows
-from sktime_glide.training.history import History, padded
+from sktime_glide.frames.buffer import RowBuffer, padded
+from sktime_glide.frames.labelled import LabelledRows
 
 
 class RollingForecaster(GridForecaster):
@@ -22,7 +22,7 @@ class RollingForecaster(GridForecaster):
 
     def _from_origins(
         self,
-        store: Store,
+        store: LabelledRows,
         X: pd.DataFrame | None,
         origins: np.ndarray,
         steps: np.ndarray,
@@ -126,7 +126,7 @@ def wide(
 
 def tidy(
     layout: Layout,
-    history: History,
+    history: RowBuffer,
     origins: np.ndarray,
     steps: np.ndarray,
     columns: dict[Any, np.ndarray],

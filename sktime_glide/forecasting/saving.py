@@ -12,12 +12,12 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from sktime_glide.forecasting.labels import decode, encode
-from sktime_glide.forecasting.store import Store
 from sktime_glide.frames import CovariateCoder, Layout, TimeGrid
+from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.labelled import LabelledRows
+from sktime_glide.optimisation.loop import Record
+from sktime_glide.storage.labels import decode, encode
 from sktime_glide.training.core import Core
-from sktime_glide.training.history import History
-from sktime_glide.training.loop import Record
 from sktime_glide.training.model import Model
 from sktime_glide.training.plan import Plan
 from sktime_glide.training.warp import Warp
@@ -96,10 +96,10 @@ def _restore_fitted(forecaster: Any, fitted: dict[str, Any], arrays: dict[str, n
         core.to(forecaster.device if forecaster.device in named else "cuda")
     records = [Record(int(step), *losses) for step, *losses in arrays["training"].tolist()]
     grid, columns = TimeGrid(*decode(fitted["grid"])), decode(fitted["columns"])
-    store = Store(
+    store = LabelledRows(
         Layout(grid, columns, decode(fitted["instances"])),
         fitted["covariates"] and CovariateCoder(*decode(fitted["covariates"])),
-        History(fitted["first_row"], **group("history.")),
+        RowBuffer(fitted["first_row"], **group("history.")),
     )
     forecaster._model = Model(
         core, Warp(**group("warp.")), Scales(**group("scales.")), arrays["quantiles"], records

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
-from sktime_glide._gaps import fill_forward
+from sktime_glide.preprocessing.gaps import fill_forward
 
 ORDER = 3  # lags of the autoregression that removes serial dependence
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from sktime_glide.nn.regression import sparse_regression
+from sktime_glide.optimisation.loop import spaced
 from sktime_glide.training.examples import Examples
-from sktime_glide.training.loop import spaced
 
 
 @torch.no_grad()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sktime_glide._gaps import fill_forward
+from sktime_glide.preprocessing.gaps import fill_forward
 
 _LAGS = 3
 

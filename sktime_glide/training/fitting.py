@@ -6,14 +6,14 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.optimisation.loop import Trainer, draws, spaced
+from sktime_glide.optimisation.optimiser import Optimiser
 from sktime_glide.training.anchor import fit_anchor, fit_widths
 from sktime_glide.training.calibration import calibrate, mean_width
 from sktime_glide.training.core import Core
 from sktime_glide.training.examples import Examples, loss
-from sktime_glide.training.history import History
-from sktime_glide.training.loop import Trainer, draws, spaced
 from sktime_glide.training.model import Model
-from sktime_glide.training.optimiser import Optimiser
 from sktime_glide.training.plan import Budget, Settings
 from sktime_glide.training.preparation import prepare, training_origins
 from sktime_glide.training.regressions import affordable_origins, fit_gate
@@ -47,7 +47,7 @@ def _with_recent(
 
 @torch.inference_mode(False)
 @torch.enable_grad()
-def fit(history: History, settings: Settings, budget: Budget) -> Model:
+def fit(history: RowBuffer, settings: Settings, budget: Budget) -> Model:
     """Search on the older rows, calibrate on the newest, then finish training on all of them."""
     generator = torch.Generator().manual_seed(settings.seed)
     # A covariate's effect is additive in the data's own units, so it rules the warp out.
@@ -112,7 +112,7 @@ def _optimiser(core: Core) -> Optimiser:
 
 @torch.inference_mode(False)
 @torch.enable_grad()
-def refine(model: Model, history: History, new_rows: int, seed: int, budget: Budget) -> Model:
+def refine(model: Model, history: RowBuffer, new_rows: int, seed: int, budget: Budget) -> Model:
     """Continue from the model's weights for a few gentle steps, with stress on the new rows."""
     core = copy.deepcopy(model.core)
     generator = torch.Generator().manual_seed(seed + history.stop)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from sktime_glide.frames.buffer import RowBuffer, least
+from sktime_glide.optimisation.loop import Record
 from sktime_glide.training.calibration import multipliers
 from sktime_glide.training.core import Core
-from sktime_glide.training.history import History, least
-from sktime_glide.training.loop import Record
 from sktime_glide.training.plan import Plan
 from sktime_glide.training.shifts import without_shifts
 from sktime_glide.training.warp import Warp
@@ -43,19 +43,19 @@ class Model:
         """The resolved configuration."""
         return self.core.plan
 
-    def windows(self, history: History, first: int) -> Windows:
+    def windows(self, history: RowBuffer, first: int) -> Windows:
         """Prepare a history for origins from ``first`` on."""
         warped = self.warp.history(history.since(first - self.plan.context))
         return Windows(warped, self.plan, self.scales, self.core.trust.device)
 
-    def forecast(self, history: History, origins: np.ndarray, steps: int) -> Forecast:
+    def forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> Forecast:
         """Forecast ``steps`` rows from each of the sorted origins, reading only earlier values."""
         if steps > self.plan.horizon:
             rolled = [self._roll(history.until(int(origin)), steps) for origin in origins]
             return Forecast(*map(np.concatenate, zip(*rolled, strict=True)))
         return Forecast(*(part[:, :steps] for part in self._direct(history, origins)))
 
-    def _direct(self, history: History, origins: np.ndarray) -> Forecast:
+    def _direct(self, history: RowBuffer, origins: np.ndarray) -> Forecast:
         history = history.until(max(origins[-1], history.start + 1))
         history = history.since(origins[0] - self.plan.context)
         low, point, high = self.warp.inverse(self._band(self.windows(history, origins[0]), origins))
@@ -104,7 +104,7 @@ class Model:
             band[:, k] = self._band(again, origins[k : k + 1], search=False)[:, 0] + taken
         return band
 
-    def _roll(self, history: History, steps: int) -> Forecast:
+    def _roll(self, history: RowBuffer, steps: int) -> Forecast:
         """Feed forecasts back in; spreads go on growing with the root of the step."""
         history = history.since(history.stop - self.plan.context)
         first = latest = self._direct(history, np.array([history.stop]))

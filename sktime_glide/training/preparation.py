@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.graphs.static import static_graph
 from sktime_glide.nn.lagged import WIDTHS
+from sktime_glide.preprocessing.periods import find_periods
+from sktime_glide.preprocessing.scaling import location_and_scale, standardise
 from sktime_glide.training.core import Core
 from sktime_glide.training.effects import direct_effects
-from sktime_glide.training.history import History
-from sktime_glide.training.periods import find_periods
 from sktime_glide.training.plan import Plan, Settings
 from sktime_glide.training.regressions import choose_local_lags, fit_long_run
-from sktime_glide.training.scaling import location_and_scale, standardise
 from sktime_glide.training.shifts import jump_limits
-from sktime_glide.training.static import static_graph
 from sktime_glide.training.windows import Scales, Windows
 
 MAX_HORIZON = 336
@@ -24,7 +24,7 @@ _LONG_RUN_SOURCES = 600
 _JUMP_CELLS = 4_000_000
 
 
-def fit_scales(history: History, known: np.ndarray) -> tuple[Scales, np.ndarray]:
+def fit_scales(history: RowBuffer, known: np.ndarray) -> tuple[Scales, np.ndarray]:
     """Return the scales, and the standardised rows free of the covariates' direct effect."""
     mean, scale = location_and_scale(history.values)
     z = standardise(history.values, mean, scale)
@@ -76,7 +76,7 @@ def training_origins(windows: Windows) -> Tensor:
 
 @torch.no_grad()
 def prepare(
-    history: History, settings: Settings, device: torch.device, generator: torch.Generator
+    history: RowBuffer, settings: Settings, device: torch.device, generator: torch.Generator
 ) -> tuple[Core, Scales, Windows]:
     """Resolve the plan, and build an untrained core with its scales and fixed graphs."""
     scales, z = fit_scales(history, settings.known)

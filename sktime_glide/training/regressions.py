@@ -6,9 +6,9 @@ from torch import Tensor
 from sktime_glide.nn import LaggedGraph
 from sktime_glide.nn.lagged import WIDTHS
 from sktime_glide.nn.regression import follow_paths, lag_matrix, sparse_regression
+from sktime_glide.optimisation.loop import Trainer, draws, spaced
+from sktime_glide.optimisation.optimiser import Optimiser
 from sktime_glide.training.core import Core
-from sktime_glide.training.loop import Trainer, draws, spaced
-from sktime_glide.training.optimiser import Optimiser
 from sktime_glide.training.windows import Windows
 
 _LONG_RUN_ROWS = 8000

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sktime_glide.training.history import History
+from sktime_glide.frames.buffer import RowBuffer
 
 WIDTHS = (3, 12)  # a jump is the mean of this many rows, less that of as many before them
 _MARGIN = 1.25
@@ -59,8 +59,8 @@ def find_shifts(anomalies: Tensor, limits: Tensor) -> dict[int, list[tuple[int, 
 
 
 def without_shifts(
-    history: History, shifts: list[tuple[int, int, float]], scale: np.ndarray
-) -> tuple[History, np.ndarray]:
+    history: RowBuffer, shifts: list[tuple[int, int, float]], scale: np.ndarray
+) -> tuple[RowBuffer, np.ndarray]:
     """Return the history as if its newest rows had not shifted, and what was taken from them."""
     values, taken = history.values.copy(), np.zeros(len(scale))
     for series, age, size in shifts:

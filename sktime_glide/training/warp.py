@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sktime_glide.training.history import History
-from sktime_glide.training.scaling import location_and_scale
+from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.preprocessing.scaling import location_and_scale
 
 _KNEE = 0.6  # in deviations above the least value: where the scale turns from linear to logarithmic
 _GAIN_NEEDED = 0.08  # in log-likelihood a row
@@ -52,7 +52,7 @@ class Warp(NamedTuple):
         values[..., on] = self.low[on] + self.knee[on] * np.sinh(warped[..., on].clip(-60, 60))
         return values
 
-    def history(self, history: History) -> History:
+    def history(self, history: RowBuffer) -> RowBuffer:
         """Warp the values that forecasts start from."""
         if not self.knee.any():
             return history

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sktime_glide._gaps import fill_forward, last_seen
+from sktime_glide.frames.buffer import RowBuffer, padded
 from sktime_glide.nn.cycles import CYCLES, MATCH_LENGTH
-from sktime_glide.training.history import History, padded
+from sktime_glide.preprocessing.gaps import fill_forward, last_seen
+from sktime_glide.preprocessing.scaling import standardise
 from sktime_glide.training.plan import Plan
-from sktime_glide.training.scaling import standardise
 
 _CHUNK_CELLS = 3 * 2**20
 COVARIATE_PAST = 12
@@ -59,7 +59,9 @@ class Batch(NamedTuple):
 class Windows:
     """The rows of a history, standardised, with gaps filled and the seasonal mean known."""
 
-    def __init__(self, history: History, plan: Plan, scales: Scales, device: torch.device) -> None:
+    def __init__(
+        self, history: RowBuffer, plan: Plan, scales: Scales, device: torch.device
+    ) -> None:
         self.plan, self.device = plan, device
         self.history = history
         rows, known = len(history.values), np.array(plan.known, bool)

@@ -9,22 +9,22 @@ from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_glide._checks import listing
 from sktime_glide.frames import CovariateCoder, Layout, Rows, check_times, read_frame
+from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.grid import MAX_ROWS_PER_TIME
-from sktime_glide.training.history import History
 
 MIN_ROWS = 4
 
 
 @dataclass(frozen=True)
-class Store:
+class LabelledRows:
     """A history with its labels. Never changed, so a refused call leaves nothing half done."""
 
     layout: Layout
     coder: CovariateCoder | None
-    history: History
+    history: RowBuffer
 
     @classmethod
-    def new(cls, y: pd.DataFrame, X: pd.DataFrame | None, past_only: Any) -> "Store":
+    def new(cls, y: pd.DataFrame, X: pd.DataFrame | None, past_only: Any) -> "LabelledRows":
         """Check the training frames, and put them on their grid."""
         if y.index.nlevels > 1:
             check_times(y.index, "y")
@@ -39,14 +39,14 @@ class Store:
         if X is None:
             if past_only:
                 raise ValueError(f"past_covariates names {listing(past_only)}, but X is None.")
-            return cls(layout, None, History.new(values))
+            return cls(layout, None, RowBuffer.new(values))
         inside = layout.place(X.index, np.empty((len(X), 0)), "X").row
         _check_overlap(inside, np.flatnonzero(~np.isnan(values).all(axis=1)))
         X = X[(inside >= 0) & (inside < len(values))]
         coder = CovariateCoder.infer(X, past_only)
         placed = layout.place(X.index, coder.encode(X), "X")
         covariates = placed.dense(0, len(values), layout.n_instances)
-        return cls(layout, coder, History.new(values, covariates))
+        return cls(layout, coder, RowBuffer.new(values, covariates))
 
     @property
     def known(self) -> np.ndarray:
@@ -79,7 +79,7 @@ class Store:
             raise ValueError("X was passed, but fit had none. Drop X, or fit again with it.")
         return self.layout.place(X.index, self.coder.encode(X, future), "X")
 
-    def merged(self, y: Rows, X: Rows | None, keep: int | None = None) -> "Store":
+    def merged(self, y: Rows, X: Rows | None, keep: int | None = None) -> "LabelledRows":
         """Write new rows over the held ones. Covariates after the newest value are left out.
 
         With ``keep``, rows further back than that many before the new ones are not held.
@@ -98,10 +98,10 @@ class Store:
             X.write(covariates, start)
         history = replace(old, start=start, values=values, covariates=covariates)
         if start < old.start:  # what was remembered of dropped rows may now lie in the future
-            history = replace(History.new(values, covariates), start=start)
+            history = replace(RowBuffer.new(values, covariates), start=start)
         return replace(self, history=history)
 
-    def ahead(self, X: pd.DataFrame | None, rows: np.ndarray, horizon: int) -> History:
+    def ahead(self, X: pd.DataFrame | None, rows: np.ndarray, horizon: int) -> RowBuffer:
         """Add the covariates known ahead, which must cover every future one of ``rows``."""
         history, future = self.history, rows[rows >= self.history.stop]
         if X is not None and self.coder is None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sktime_glide._gaps import fill_forward
+from sktime_glide.preprocessing.gaps import fill_forward
 
 _FOLD = 64
 
@@ -19,7 +19,7 @@ def least(values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class History:
+class RowBuffer:
     """Consecutive rows of the grid, and what must be remembered of those dropped before them.
 
     The arrays are never written to, so histories may share them.
@@ -32,7 +32,7 @@ class History:
     lowest: np.ndarray  # (series,) least value among the dropped rows, or NaN
 
     @classmethod
-    def new(cls, values: np.ndarray, covariates: np.ndarray | None = None) -> "History":
+    def new(cls, values: np.ndarray, covariates: np.ndarray | None = None) -> "RowBuffer":
         """Start a history at row 0."""
         nothing = np.full(values.shape[1], np.nan)
         covariates = np.empty((len(values), 1, 0)) if covariates is None else covariates
@@ -48,7 +48,7 @@ class History:
         """Whether any value has been dropped."""
         return not np.isnan(self.lowest).all()
 
-    def since(self, start: int) -> "History":
+    def since(self, start: int) -> "RowBuffer":
         """Drop the rows before ``start``."""
         cut = start - self.start
         if cut <= 0 or not len(self.values):
@@ -58,13 +58,13 @@ class History:
         if (gaps := np.isnan(latest)).any():
             latest[gaps] = fill_forward(dropped[:, gaps], self.latest[gaps])[-1]
         lowest = np.fmin(self.lowest, least(dropped))
-        return History(start, self.values[cut:], self.covariates[cut:], latest, lowest)
+        return RowBuffer(start, self.values[cut:], self.covariates[cut:], latest, lowest)
 
-    def until(self, stop: int) -> "History":
+    def until(self, stop: int) -> "RowBuffer":
         """Drop the values from row ``stop`` on. Covariates stay, as those known ahead."""
         return replace(self, values=self.values[: stop - self.start])
 
-    def tail(self, rows: int) -> "History":
+    def tail(self, rows: int) -> "RowBuffer":
         """Keep the newest rows, in arrays of their own."""
         kept = self.since(self.stop - rows)
         covariates = kept.covariates[: len(kept.values)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sktime_glide.datasets import make_switching
-from sktime_glide.training.periods import find_periods
+from sktime_glide.preprocessing.periods import find_periods
 from tests.helpers import noise, waves
 
 

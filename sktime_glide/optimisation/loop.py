@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from sktime_glide.training.optimiser import Optimiser
+from sktime_glide.optimisation.optimiser import Optimiser
 
 _WARM_UP = 15
 

@@ -1,0 +1,1 @@
+"""The optimiser and training loop that every network here shares."""

@@ -1,0 +1,1 @@
+"""Scaling, gaps, outliers and periods, on plain arrays."""
