@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from sktime.datasets.forecasting._base import BaseForecastingDataset
 
+from sktime_glide._checks import RandomState
 from sktime_glide.datasets import loaders
 from sktime_glide.datasets.npr import make_npr
 from sktime_glide.datasets.switching import make_switching
@@ -112,7 +113,7 @@ class NPR(_Dataset):
     operator: str = "adjacency"
     rewiring: float = 0.0
     bernoulli_noise: float = 0.0
-    random_state: int | None = 0
+    random_state: RandomState = 0
 
 
 @dataclass(repr=False, eq=False)
@@ -130,4 +131,4 @@ class Switching(_Dataset):
     n_graphs: int | None = 6
     mean_duration: float = 150
     strength: float = 0.95
-    random_state: int | None = 0
+    random_state: RandomState = 0

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sktime_glide._checks import check_choice, check_integer, check_number
+from sktime_glide._checks import RandomState, check_choice, check_integer, check_number, resolve_rng
 from sktime_glide.datasets.truth import Truth, labelled
 
 PRESETS = {"static": 1, "easy": 2, "medium": 4, "hard": 6, "dynamic": 12}
@@ -22,7 +22,7 @@ def make_npr(
     operator: str = "adjacency",
     rewiring: float = 0.0,
     bernoulli_noise: float = 0.0,
-    random_state: int | None = None,
+    random_state: RandomState = None,
     return_truth: bool = False,
 ) -> Any:
     """Generate noisy walks on graphs that take turns in a cycle: the paper's Algorithm 1.
@@ -53,7 +53,7 @@ def make_npr(
         The chance that an edge moves to a random free pair of series.
     bernoulli_noise : float, default=0
         The chance that a value gets a further shock of 1 or -1.
-    random_state : int, optional
+    random_state : int, Generator or RandomState, optional
         Seed.
     return_truth : bool, default=False
         Also return the :class:`Truth`. The graph of a cycle's first row is all zeros.
@@ -81,7 +81,7 @@ def make_npr(
     check_number("sparsity", sparsity, 0, 1)
     check_number("rewiring", rewiring, 0, 1)
     check_number("bernoulli_noise", bernoulli_noise, 0, 1)
-    rng = np.random.default_rng(random_state)
+    rng = resolve_rng(random_state)
 
     basis = np.linalg.qr(rng.normal(size=(n_series, n_series)))[0]
     matrices = np.zeros((n_graphs + 1, n_series, n_series))

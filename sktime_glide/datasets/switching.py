@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sktime_glide._checks import check_integer, check_number
+from sktime_glide._checks import RandomState, check_integer, check_number, resolve_rng
 from sktime_glide.datasets.truth import Truth, labelled
 
 
@@ -18,7 +18,7 @@ def make_switching(
     n_graphs: int | None = 6,
     mean_duration: float = 150,
     strength: float = 0.95,
-    random_state: int | None = None,
+    random_state: RandomState = None,
     return_truth: bool = False,
 ) -> Any:
     """Generate series that follow one another along a graph that switches at random times.
@@ -43,7 +43,7 @@ def make_switching(
         Mean rows between switches.
     strength : float, default=0.95
         The spectral radius of each graph, below 1. With one parent, the weight of each edge.
-    random_state : int, optional
+    random_state : int, Generator or RandomState, optional
         Seed.
     return_truth : bool, default=False
         Also return the :class:`Truth`.
@@ -67,7 +67,7 @@ def make_switching(
     check_integer("n_graphs", n_graphs, 1, optional=True)
     check_number("mean_duration", mean_duration, 1, np.inf)
     check_number("strength", strength, 0, 1, closed=False)
-    rng = np.random.default_rng(random_state)
+    rng = resolve_rng(random_state)
 
     regime = np.cumsum(rng.random(n_timepoints) < 1 / mean_duration)
     if n_graphs is not None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from sktime_glide._checks import check_choice, check_integer, check_number, listing
+from sktime_glide._checks import check_choice, check_integer, check_number, listing, resolve_seed
 from sktime_glide.frames import to_floats
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.graphs.static import STATIC_GRAPHS
@@ -24,12 +24,6 @@ def resolve_device(device: Any) -> str:
     present = ["cpu", *(f"cuda:{k}" for k in range(torch.cuda.device_count()))]
     check_choice("device", str(device), ["auto", *present, *["cuda"] * (len(present) > 1)])
     return str(device)
-
-
-def resolve_seed(random_state: Any) -> int:
-    """Return the seed, or a fresh one that owes nothing to the global generators."""
-    check_integer("random_state", random_state, 0, optional=True)
-    return int(np.random.SeedSequence(random_state).generate_state(1)[0])
 
 
 def budget(p: dict[str, Any], device: str) -> Budget:
@@ -76,7 +70,7 @@ def settings(p: dict[str, Any], store: LabelledRows, horizon: int) -> Settings:
         n_neighbors=int(p["n_neighbors"]),
         path_order=int(p["path_order"]),
         hidden_size=int(p["hidden_size"]),
-        use_candidates=p["use_candidates"],
+        use_candidates=bool(p["use_candidates"]),
         known=store.known,
         seed=resolve_seed(p["random_state"]),
     )

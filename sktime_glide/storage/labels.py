@@ -32,6 +32,10 @@ def encode(value: Any) -> Any:
             return {"tuple": encode(list(value))}
         case dict():
             return {"dict": [encode(list(item)) for item in value.items()]}
+        case np.random.Generator():
+            return {"generator": encode(value.bit_generator.state)}
+        case np.random.RandomState():
+            return {"random_state": encode(value.get_state(legacy=False))}
         case torch.device():
             return str(value)
         case ForecastingHorizon():
@@ -74,7 +78,16 @@ def _time(ticks: int, unit: str, zone: str | None) -> pd.Timestamp:
     return time if zone is None else time.tz_localize("UTC").tz_convert(zone)
 
 
+def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
+    kinds = {kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()}
+    bits = kinds[state["bit_generator"]]()
+    bits.state = state
+    return bits
+
+
 _DECODERS: dict[str, Any] = {
+    "generator": lambda state: np.random.Generator(_bit_generator(state)),
+    "random_state": lambda state: np.random.RandomState(_bit_generator(state)),
     "tuple": tuple,
     "dict": dict,
     "horizon": lambda parts: ForecastingHorizon(*parts),
