@@ -8,6 +8,7 @@ import torch
 from scipy.stats import rankdata
 
 from sktime_glide._checks import check_choice
+from sktime_glide.graphs.pairwise import pairwise_pearson, pairwise_spearman
 
 Similarity = str | Callable[[np.ndarray], Any]
 
@@ -75,15 +76,23 @@ def custom_graph(function: Callable[..., Any], now: np.ndarray, before: np.ndarr
 def similarity_matrix(
     values: np.ndarray, similarity: Similarity = "pearson", lag: int = 0
 ) -> np.ndarray:
-    """Return the similarity of series ``i`` to series ``j`` taken ``lag`` rows earlier."""
+    """Return the similarity of series ``i`` to series ``j`` taken ``lag`` rows earlier.
+
+    A correlation uses the rows where both series exist, so with gaps the matrix need not be
+    positive semidefinite.
+    """
     now = values[lag:]
     before = values[:-lag] if lag else now
     if callable(similarity):
         return custom_graph(similarity, now, before)
+    ranks = similarity == "spearman"
+    if np.isnan(values).any():
+        pairwise = pairwise_spearman(now, before) if ranks else pairwise_pearson(now, before)
+        if not lag:
+            np.fill_diagonal(pairwise, 1)
+        return pairwise
     left = torch.tensor(now)
-    graph = correlations(
-        left, torch.tensor(before) if lag else left, True, similarity == "spearman"
-    )
+    graph = correlations(left, torch.tensor(before) if lag else left, False, ranks)
     return graph.clamp_(-1, 1).numpy()
 
 

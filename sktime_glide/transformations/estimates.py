@@ -22,7 +22,8 @@ def similarity_graph(y: Any, similarity: Similarity = "pearson", lag: int = 0) -
     Parameters
     ----------
     y : pd.DataFrame or np.ndarray
-        Rows by series. Gaps and flat series are treated as in :func:`tcv`.
+        Rows by series. Each correlation uses the rows where both series exist. It is 0 where gaps
+        leave fewer than three, or where either series is flat on them.
     similarity : {"pearson", "spearman"} or callable, default="pearson"
         As in :func:`tcv`.
     lag : int, default=0
@@ -91,9 +92,9 @@ def lasso_graphs(
 ) -> pd.DataFrame:
     """Estimate a sparse graph at regular times, by Theorem 3.1.
 
-    At each time, rows are weighted by a kernel of their distance ``d``, and scikit-learn's
-    graphical lasso runs on the weighted covariance, scaled to a unit diagonal. A gap counts as
-    the weighted mean. The graphs end at the last row, and start once ``bandwidth`` rows are in.
+    At each time, rows are weighted by a kernel of their distance ``d``, and the graphical lasso
+    runs on the weighted correlations, each from the rows where both series exist. The graphs end
+    at the last row, and start once ``bandwidth`` rows are in.
 
     Parameters
     ----------
