@@ -26,10 +26,11 @@ def plot_forecast(
 
     Parameters
     ----------
-    y : pd.DataFrame or pd.Series
+    y : pd.DataFrame, pd.Series or np.ndarray
         The actual values, which may run on into the forecast.
-    y_pred : pd.DataFrame or pd.Series
-        From ``predict``.
+    y_pred : pd.DataFrame, pd.Series or np.ndarray
+        From ``predict``. An array has no times: it takes those of ``pred_interval``, or else
+        follows the last row of ``y``.
     pred_interval : pd.DataFrame, optional
         From ``predict_interval``, at one or more coverages.
     series : list, optional
@@ -44,7 +45,10 @@ def plot_forecast(
     (Figure, axes), or ``ax`` if it was given
     """
     layout, values = read_frame(y)
+    unlabelled = not isinstance(y_pred, pd.DataFrame | pd.Series)
     y_pred = as_frame(y_pred, "y_pred")
+    if unlabelled:
+        y_pred = _labelled(layout, y_pred, len(values), pred_interval)
     names = list(layout.series)
     chosen = names[:_MOST_PANELS] if series is None else list(series)
     if unknown := [name for name in chosen if name not in names]:
@@ -83,6 +87,22 @@ def plot_forecast(
     if ax is None and series is None and len(names) > len(chosen):
         result[0].suptitle(f"The first {len(chosen)} of {len(names)} series")
     return result
+
+
+def _labelled(
+    layout: Layout, forecast: pd.DataFrame, stop: int, intervals: pd.DataFrame | None
+) -> pd.DataFrame:
+    """Give an array forecast the times of its intervals, or else those that follow the history."""
+    n_series = len(layout.series)
+    if forecast.shape[1] != n_series:
+        raise ValueError(f"y_pred has {forecast.shape[1]} columns, but y has {n_series} series.")
+    rows = stop + np.arange(len(forecast))
+    if intervals is not None:
+        times = intervals.index.get_level_values(-1)
+        rows = np.unique(layout.grid.rows(times, "pred_interval"))
+    if len(rows) != len(forecast):
+        raise ValueError(f"y_pred has {len(forecast)} rows, but pred_interval has {len(rows)}.")
+    return layout.frame(forecast.to_numpy(), rows)
 
 
 def _wide(layout: Layout, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -78,3 +78,16 @@ def test_summaries(forecaster):
         "naive",
         NAMES[1],
     }
+
+
+def test_an_array_forecast_follows_the_history_or_its_intervals():
+    y = waves().to_numpy()
+    line = plotting.plot_forecast(y, y[:3])[1][0].lines[1]
+    assert list(line.get_xdata()) == [120, 121, 122]
+    line = plotting.plot_forecast(Y.to_timestamp(), y[:3])[1][0].lines[1]
+    assert line.get_xdata()[0] == pd.Timestamp("2010-01-01")
+    fitted = quick(fh=[2, 5]).fit(y[:100])
+    line = plotting.plot_forecast(y, fitted.predict(), fitted.predict_interval())[1][0].lines[1]
+    assert list(line.get_xdata()) == [101, 104]
+    with pytest.raises(ValueError, match="2 columns, but y has 3"):
+        plotting.plot_forecast(y, y[:3, :2])
