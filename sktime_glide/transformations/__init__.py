@@ -2,11 +2,12 @@
 
 from sktime_glide.transformations.estimates import knn_graph, lasso_graphs, similarity_graph
 from sktime_glide.transformations.measures import TCVTestResult, tcv, tcv_test
-from sktime_glide.transformations.transformer import TCVTransformer
+from sktime_glide.transformations.transformer import TCVTransformer, is_tcv_column
 
 __all__ = [
     "TCVTestResult",
     "TCVTransformer",
+    "is_tcv_column",
     "knn_graph",
     "lasso_graphs",
     "similarity_graph",

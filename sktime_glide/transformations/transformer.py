@@ -1,6 +1,7 @@
 """TCV as a causal feature."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,6 +14,37 @@ from sktime_glide.frames import Layout, Rows, as_frame, check_times, to_floats
 from sktime_glide.graphs.similarity import Similarity
 from sktime_glide.graphs.volatility import graph_distance, shares, squared_changes
 from sktime_glide.transformations.measures import check_windows, has_pairs
+
+_COLUMN = "tcv"
+# The column as a word of its own, or the prefix that sktime's FeatureUnion gives every output.
+_OUTPUT_NAME = re.compile(rf"(?<![^\W_]){_COLUMN}(?![^\W_])|TCVTransformer")
+
+
+def is_tcv_column(label: Hashable, series: Collection[Hashable] = ()) -> bool:
+    """Tell whether a column name is that of a :class:`TCVTransformer` output, which is past-only.
+
+    Parameters
+    ----------
+    label : hashable
+        A column name. The prefixes, suffixes and levels that pandas and sktime add when they
+        combine frames are allowed for.
+    series : collection, optional
+        The names of the series that were transformed. ``output="share"`` gives its columns those
+        names, so only they can tell it apart. Numbers are positions, and never match.
+
+    Returns
+    -------
+    bool
+
+    Examples
+    --------
+    >>> from sktime_glide.transformations import is_tcv_column
+    >>> [is_tcv_column(name) for name in ("tcv", "TCVTransformer__load", "price")]
+    [True, True, False]
+    """
+    if isinstance(label, tuple):
+        return label in list(series) or any(is_tcv_column(part, series) for part in label)
+    return isinstance(label, str) and (label in list(series) or bool(_OUTPUT_NAME.search(label)))
 
 
 class TCVTransformer(BaseTransformer):
@@ -141,7 +173,7 @@ class TCVTransformer(BaseTransformer):
         return self.window_length + self.step_length + self.lag + averaged - 2
 
     def _transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
-        columns = self._columns if self.output == "share" else ["tcv"]
+        columns = self._columns if self.output == "share" else [_COLUMN]
         result = np.zeros((len(X), len(columns)))
         for _, where, _, rows, context in self._instances(X):
             first, stop = int(rows.row[0]), int(rows.row[-1]) + 1

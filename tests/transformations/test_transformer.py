@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sktime.transformations.compose import YtoX
 from sktime.utils.estimator_checks import check_estimator
 
 from sktime_glide import TCVTransformer, tcv
+from sktime_glide.transformations import is_tcv_column
 from tests.helpers import noise
 
 Y = noise(150, 3).set_axis(pd.date_range("2024-01-01", periods=150, freq="h"))
@@ -71,3 +73,24 @@ def test_one_column_warns_and_none_is_an_error():
         assert not TCVTransformer().fit_transform(Y["s0"]).any()
     with pytest.raises(ValueError, match="0 columns"):
         TCVTransformer().fit(Y).transform(Y[[]])
+
+
+@pytest.mark.parametrize("output", ["change", "mean", "share"])
+def test_outputs_are_recognised_among_other_covariates(output):
+    transformer = TCVTransformer(output=output)
+    feature = transformer.fit_transform(Y)
+    others = pd.DataFrame(1.0, Y.index, ["price", "TCV", "itcv", "tcvs", 0])
+    for X in (
+        others.join(feature),
+        pd.concat({"known": others, "measured": feature}, axis=1),
+        others.join((transformer + TCVTransformer(6)).fit_transform(Y)),
+        others.join((YtoX() * transformer).fit_transform(others[["price"]], Y)),
+    ):
+        found = [is_tcv_column(label, Y.columns) for label in X.columns]
+        assert found == [False] * 5 + [True] * (X.shape[1] - 5)
+
+
+def test_suffixes_are_recognised_and_positions_are_not():
+    feature = TCVTransformer().fit_transform(Y)
+    assert all(map(is_tcv_column, feature.merge(feature, left_index=True, right_index=True)))
+    assert not is_tcv_column(0, [0, 1])
