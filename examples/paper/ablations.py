@@ -1,7 +1,7 @@
 """The paper's ablations on its own network, and the same questions for the default one."""
 
 import pandas as pd
-from common import PAPER, arguments, backtest, show
+from common import PAPER, arguments, backtest, save, show
 
 VARIANTS = {
     "GLIDE, no dynamic graph": {"dynamic_graph": None},
@@ -16,4 +16,6 @@ VARIANTS = {
 }
 
 args = arguments(__doc__, ["Syn-D", "switching", "etth1"])
-show("MAE", pd.concat(backtest(name, args, VARIANTS) for name in args.data))
+table = pd.concat(backtest(name, args, VARIANTS) for name in args.data)
+save(table, args)
+show("MAE", table)

@@ -9,8 +9,12 @@ from sktime_glide import GLIDEForecaster, datasets
 from sktime_glide.benchmarking import compare, make_baseline
 
 PAPER = {"static_graph": "correlation", "dynamic_graph": "gradient", "use_candidates": False}
-CLASSICAL = ["seasonal naive", "VAR", "ridge", "gradient boosting"]
-DEEP = ["DLinear", "iTransformer", "GraphWaveNet", "MTGNN", "Chronos-2"]
+PAPER_BASELINES = [
+    *("DCRNN", "GraphWaveNet", "MTGNN", "TPGNN", "StemGNN", "FourierGNN"),
+    *("Informer", "Autoformer", "FEDformer", "Reformer", "TCN", "LSTNet", "SFM"),
+    *("TimeMixer", "TimeXer", "PatchTST", "VAR", "DLinear"),
+]
+FURTHER_BASELINES = ["seasonal naive", "ridge", "gradient boosting", "iTransformer", "Chronos-2"]
 SYNTHETIC = {"Syn-S": "static", "Syn-D": "dynamic"}
 ORIGINS, SEEDS = 48, (0, 1, 2)
 
@@ -19,8 +23,9 @@ def arguments(description, data):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", nargs="*", default=data, help="data set names, or CSV files")
     parser.add_argument("--quick", action="store_true", help="a few seconds, on generated data")
-    parser.add_argument("--baselines", nargs="*", default=CLASSICAL + DEEP)
+    parser.add_argument("--baselines", nargs="*", default=FURTHER_BASELINES + PAPER_BASELINES)
     parser.add_argument("--cache", default="benchmark-cache", help="finished runs are kept here")
+    parser.add_argument("--output", help="a CSV file for every score")
     parser.add_argument("--rerun-glide", action="store_true", help="redo GLIDE's rows only")
     args = parser.parse_args()
     if args.quick:
@@ -76,9 +81,15 @@ def backtest(name, args, variants, baselines=(), seeds=SEEDS):
     if baselines:
         tables.append(compare(data, {model: make_baseline(model) for model in baselines}, **shared))
     table = pd.concat(tables).drop_duplicates(["model", "metric", "horizon"])
-    for model, error in table.query("status == 'failed'")[["model", "error"]].to_numpy()[:1]:
+    failures = table.query("status == 'failed'").drop_duplicates("model")
+    for model, error in zip(failures["model"], failures["error"], strict=True):
         print(f"{model} failed on {label(name)}: {error}")
     return table
+
+
+def save(table, args):
+    if args.output:
+        table.to_csv(args.output, index=False)
 
 
 def show(title, table, metric="MAE", horizons=(12,)):

@@ -1,7 +1,7 @@
 """Does the error rise with TCV, as the paper holds? Each preset has more graphs in its cycle."""
 
 import pandas as pd
-from common import PAPER, arguments, glide
+from common import PAPER, arguments, glide, save
 
 from sktime_glide import tcv, tcv_test
 from sktime_glide.benchmarking import compare, make_baseline
@@ -27,6 +27,7 @@ for preset in (
     mae = scores.query("metric == 'MAE' and horizon == 12").set_index("model")["mean"]
     rows[preset] = {"TCV": tcv(y), "lag-1 ratio": tcv_test(y, lag=1, random_state=0).ratio, **mae}
 table = pd.DataFrame(rows).T
+save(table.reset_index(names="preset"), args)
 print(table.round(3).to_string())
 print("\nRank correlation of each MAE with TCV")
 print(table.corr("spearman")["TCV"].iloc[2:].round(2).to_string())

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from common import PAPER, SYNTHETIC, arguments, backtest, protocol, show, synthetic
+from common import PAPER, SYNTHETIC, arguments, backtest, protocol, save, show, synthetic
 
 from sktime_glide import tcv
-from sktime_glide.benchmarking.comparison import origin_rows
+from sktime_glide.benchmarking.tasks import origin_rows
 
 args = arguments(__doc__, list(SYNTHETIC))
 tables = []
@@ -25,6 +25,7 @@ for name in args.data:
     tables += [pd.DataFrame(oracle), backtest(name, args, {"GLIDE (paper)": PAPER}, args.baselines)]
     print(f"TCV of {name}: {tcv(y):.3f}")
 table = pd.concat(tables)
+save(table, args)
 for metric in ("MAE", "RMSE"):
     show(f"Table 2: {metric}", table, metric, (3, 6, 12))
 

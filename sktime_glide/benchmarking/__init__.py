@@ -1,4 +1,4 @@
-"""Compare GLIDE with classical and deep baselines, on sktime's own benchmarking tools."""
+"""Compare GLIDE with classical, deep and pretrained baselines."""
 
 from sktime_glide.benchmarking.comparison import compare
 from sktime_glide.benchmarking.registry import BASELINES, make_baseline

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sktime.forecasting.compose import make_reduction
 
 from sktime_glide._checks import check_integer
-from sktime_glide.benchmarking.windowed import WindowForecaster, main_period
+from sktime_glide.benchmarking.windowed import Window, WindowForecaster, periods_of
 from sktime_glide.frames.labelled import LabelledRows
 
 
@@ -21,10 +21,10 @@ class SeasonalNaive(WindowForecaster):
 
     def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         check_integer("sp", self.sp, 1, optional=True)
-        self._window = self.sp or main_period(z, store)
+        self._window = self.sp or periods_of(z, store)[0]
 
-    def _ahead(self, window: np.ndarray, origin: int) -> np.ndarray:
-        return window
+    def _ahead(self, window: Window) -> np.ndarray:
+        return window.values
 
 
 class VectorAutoregression(WindowForecaster):
@@ -58,8 +58,8 @@ class VectorAutoregression(WindowForecaster):
         self._window = min(range(1, most + 1), key=aic)
         self._weights = weights(self._window)
 
-    def _ahead(self, window: np.ndarray, origin: int) -> np.ndarray:
-        return np.append(1, window[::-1])[None] @ self._weights
+    def _ahead(self, window: Window) -> np.ndarray:
+        return np.append(1, window.values[::-1])[None] @ self._weights
 
 
 class _FromLastValue(RegressorMixin, BaseEstimator):
@@ -97,6 +97,6 @@ class Reduction(WindowForecaster):
         steps = list(range(1, self._horizon + 1))
         self._regressors = [reducer.clone().fit(pd.Series(one), fh=steps).estimator_ for one in z.T]
 
-    def _ahead(self, window: np.ndarray, origin: int) -> np.ndarray:
-        pairs = zip(self._regressors, window.T, strict=True)
+    def _ahead(self, window: Window) -> np.ndarray:
+        pairs = zip(self._regressors, window.values.T, strict=True)
         return np.vstack([regressor.predict(past[None]) for regressor, past in pairs]).T

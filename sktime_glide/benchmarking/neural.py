@@ -1,44 +1,63 @@
-"""Deep baselines from other libraries: neuralforecast's models, and Chronos-2."""
+"""Deep baselines from neuralforecast."""
 
-import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
-from sktime_glide.benchmarking.windowed import WindowForecaster, global_generators_kept
+from sktime_glide._checks import check_integer
+from sktime_glide.benchmarking.covariates import as_names
+from sktime_glide.benchmarking.tasks import stride_through_cycles
+from sktime_glide.benchmarking.windowed import (
+    SEEDED_TAGS,
+    Window,
+    WindowForecaster,
+    contained,
+    periods_of,
+)
 from sktime_glide.forecasting.parameters import resolve_seed
+from sktime_glide.frames.buffer import padded
 from sktime_glide.frames.labelled import LabelledRows
+from sktime_glide.preprocessing.gaps import fill_forward
+from sktime_glide.preprocessing.scaling import location_and_scale
 
+# neuralforecast's own defaults, but for sizes that a CPU cannot train and rates that are too slow.
+_FEWER_WINDOWS = {"windows_batch_size": 128, "learning_rate": 1e-3}
+MODELS: dict[str, dict[str, Any]] = {
+    "DLinear": {"learning_rate": 3e-3},
+    "MLP": {"windows_batch_size": 256},
+    "TCN": {},
+    "Informer": _FEWER_WINDOWS,
+    "Autoformer": _FEWER_WINDOWS,
+    "FEDformer": _FEWER_WINDOWS,
+    "PatchTST": _FEWER_WINDOWS,
+    "StemGNN": {},
+    "TimeMixer": {},
+    "TimeXer": {"hidden_size": 128, "d_ff": 128},
+    "NHITS": {"windows_batch_size": 256},
+    "TSMixer": {},
+    "iTransformer": {"hidden_size": 128, "d_ff": 128},
+}
+_WITH_COVARIATES = {"TSMixer": "TSMixerx"}
+_USUAL_CONTEXT, _LONGEST_CONTEXT = 96, 512
+_PUBLISHED_CONTEXT = {"DLinear": 336, "PatchTST": 336, "TSMixer": 512}
+_HORIZONS_OF_CONTEXT = 5
+_ROWS_PER_CONTEXT = 8  # a longer context leaves too few distinct windows to train on
+_PATCH = 16  # TimeXer and TimeMixer cut the window into equal parts
+_MOST_VALIDATION_ROWS, _STEPS_BETWEEN_CHECKS, _PATIENCE = 1500, 100, 3
+_SERIES_IN_BATCH, _MOST_WINDOW_CELLS = 32, 2**28
 _SILENT = dict.fromkeys(
     ["enable_progress_bar", "enable_checkpointing", "enable_model_summary", "logger"], False
 )
 
 
-@contextmanager
-def _contained() -> Iterator[None]:
-    """Keep a library's chatter and reseeding to itself."""
-    level = logging.root.manager.disable
-    logging.disable(logging.INFO)
-    try:
-        with warnings.catch_warnings(action="ignore"), global_generators_kept():
-            yield
-    finally:
-        logging.disable(level)
-
-
-def _long(z: np.ndarray) -> pd.DataFrame:
-    rows, n = z.shape
-    columns = {"unique_id": np.arange(n).repeat(rows), "ds": np.tile(np.arange(rows), n)}
-    return pd.DataFrame(columns | {"y": z.T.ravel()})
-
-
 class NeuralForecastAdapter(WindowForecaster):
-    """One neuralforecast model over all series, stopped early on the newest tenth of the rows.
+    """One neuralforecast model over all series, with its best weights on the newest tenth.
+
+    Each window is scaled by its median and median deviation, and gaps are masked. The model gets
+    the covariates of each kind, past or known ahead, for which it has an input.
 
     Parameters
     ----------
@@ -46,81 +65,138 @@ class NeuralForecastAdapter(WindowForecaster):
         A class name in ``neuralforecast.models``.
     max_steps : int, default=1000
         The most optimiser steps.
-    input_size : int, default=96
-        Rows of context; at most a third of the training rows.
+    input_size : int, optional
+        Rows of context; at most a third of the training rows. By default the longest of the
+        model's published context, five horizons and a season, within 512 rows.
+    past_covariates : list of column names, optional
+        Columns of ``X`` that are not known ahead.
     model_params : dict, optional
         Further arguments of the model.
     random_state : int, optional
         Seed.
     """
 
-    _tags = {"capability:random_state": True, "property:randomness": "derandomized"}
+    _tags = SEEDED_TAGS | {"capability:exogenous": True}
 
     def __init__(
         self,
         model: str,
         max_steps: int = 1000,
-        input_size: int = 96,
+        input_size: int | None = None,
+        past_covariates: list[Any] | None = None,
         model_params: dict[str, Any] | None = None,
         random_state: int | None = None,
     ) -> None:
         self.model = model
         self.max_steps = max_steps
         self.input_size = input_size
+        self.past_covariates = past_covariates
         self.model_params = model_params
         self.random_state = random_state
         super().__init__()
 
+    def _past_only(self) -> list[Any]:
+        return as_names(self.past_covariates)
+
+    def _input_size(self, z: np.ndarray, store: LabelledRows) -> int:
+        check_integer("input_size", self.input_size, 1, optional=True)
+        most = len(z) // 3 // _PATCH * _PATCH or len(z) // 3
+        if self.input_size is not None:
+            return min(self.input_size, most)
+        if self.model == "StemGNN":  # its weights grow with the square of the context
+            return min(_USUAL_CONTEXT, most)
+        seasons = [period for period in periods_of(z, store) if period <= _LONGEST_CONTEXT]
+        published = _PUBLISHED_CONTEXT.get(self.model, _USUAL_CONTEXT)
+        wanted = max(published, _HORIZONS_OF_CONTEXT * self._horizon, *seasons)
+        wanted = min(wanted, _LONGEST_CONTEXT, max(len(z) // _ROWS_PER_CONTEXT, _USUAL_CONTEXT))
+        return min(math.ceil(wanted / _PATCH) * _PATCH, most)
+
+    def _stride(self, z: np.ndarray, store: LabelledRows) -> int:
+        """Space the windows of long data: a univariate model copies them all at every step."""
+        channels = len(store.known) + 2  # with the value and its mask
+        cells = len(z) * min(z.shape[1], _SERIES_IN_BATCH) * self._window * channels
+        return stride_through_cycles(cells / _MOST_WINDOW_CELLS, math.prod(periods_of(z, store)))
+
     def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         from neuralforecast import NeuralForecast, models
 
-        kind = getattr(models, self.model)
-        # TimeXer and TimeMixer cut the window into equal patches.
-        self._window = min(self.input_size, len(z) // 48 * 16 or len(z) // 3)
+        known, covariates = store.known, store.history.covariates[: len(z)]
+        name = _WITH_COVARIATES.get(self.model, self.model) if len(known) else self.model
+        kind = getattr(models, name)
+        ahead = known & kind.EXOGENOUS_FUTR
+        self._window, self._steps_at_once = self._input_size(z, store), max(self._horizon, 2)
+        self._covariate_mean, self._covariate_scale = location_and_scale(covariates)
         options = {
-            "h": max(self._horizon, 2),
+            "h": self._steps_at_once,
             "input_size": self._window,
+            "scaler_type": "robust",
+            "futr_exog_list": _names(ahead),
+            "hist_exog_list": _names(~ahead & kind.EXOGENOUS_HIST),
             "max_steps": self.max_steps,
-            "val_check_steps": min(self.max_steps, 100),
-            "early_stop_patience_steps": 3,
+            "val_check_steps": min(self.max_steps, _STEPS_BETWEEN_CHECKS),
+            "early_stop_patience_steps": _PATIENCE,
+            "num_sanity_val_steps": 0,
             "random_seed": resolve_seed(self.random_state) % 2**31,
             **({"n_series": z.shape[1]} if kind.MULTIVARIATE else {}),
+            "step_size": 1 if kind.MULTIVARIATE else self._stride(z, store),
             **_SILENT,
+            **MODELS.get(self.model, {}),
             **(self.model_params or {}),
         }
-        with _contained():
+        options["callbacks"] = [*options.get("callbacks", []), _BestWeights().callback()]
+        rows = _long(z, ~np.isnan(store.history.values), self._scaled(covariates))
+        held = max(min(len(z) // 10, _MOST_VALIDATION_ROWS), self._steps_at_once)
+        with contained():
             self._fitted = NeuralForecast([kind(**options)], freq=1)
-            self._fitted.fit(_long(z), val_size=max(min(len(z) // 10, 1500), options["h"]))
+            self._fitted.fit(rows, val_size=held)
 
-    def _ahead(self, window: np.ndarray, origin: int) -> np.ndarray:
-        with _contained():
-            forecast = self._fitted.predict(_long(window))
-        return forecast.iloc[:, -1].to_numpy().reshape(window.shape[1], -1).T
+    def _scaled(self, covariates: np.ndarray) -> np.ndarray:
+        return fill_forward((covariates - self._covariate_mean) / self._covariate_scale, 0.0)
+
+    def _ahead(self, window: Window) -> np.ndarray:
+        length = self._window + self._steps_at_once
+        covariates = self._scaled(padded(window.covariates, length))
+        rows = _long(padded(window.values, length), padded(1.0 * window.seen, length), covariates)
+        past = rows["ds"] < self._window
+        with contained():
+            forecast = self._fitted.predict(rows[past], futr_df=rows[~past])
+        # A quantile loss adds a column for each level.
+        point = forecast.filter(like="-median") if forecast.shape[1] > 3 else forecast
+        return point.iloc[:, -1].to_numpy().reshape(window.values.shape[1], -1).T
 
 
-class Chronos2(WindowForecaster):
-    """sktime's pretrained ``Chronos2Forecaster``, given the newest rows at every cutoff.
+def _names(chosen: np.ndarray) -> list[str] | None:
+    """Return the chosen covariates' columns in :func:`_long`. TimeMixer fails on an empty list."""
+    return [f"x{k}" for k in np.flatnonzero(chosen)] or None
 
-    Parameters
-    ----------
-    context_length : int, default=512
-        Rows of context.
-    model_path : str, default="amazon/chronos-2"
-        A Hugging Face name or a folder.
-    """
 
-    def __init__(self, context_length: int = 512, model_path: str = "amazon/chronos-2") -> None:
-        self.context_length = context_length
-        self.model_path = model_path
-        super().__init__()
+def _long(z: np.ndarray, seen: np.ndarray, covariates: np.ndarray) -> pd.DataFrame:
+    """Stack the series, each beside the covariates of its instance."""
+    rows, n = z.shape
+    columns = {"unique_id": np.arange(n).repeat(rows), "ds": np.tile(np.arange(rows), n)}
+    columns |= {"y": z.T.ravel(), "available_mask": seen.T.ravel().astype(float)}
+    by_series = covariates.repeat(n // covariates.shape[1], axis=1)
+    return pd.DataFrame(columns | {f"x{k}": x.ravel() for k, x in enumerate(by_series.T)})
 
-    def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
-        self._window = min(self.context_length, len(z))
 
-    def _ahead(self, window: np.ndarray, origin: int) -> np.ndarray:
-        from sktime.forecasting.chronos2 import Chronos2Forecaster
+class _BestWeights:
+    """Ends training on the weights that validated best, where the library keeps the last."""
 
-        forecaster = Chronos2Forecaster(self.model_path, {"torch_dtype": torch.float32}, seed=0)
-        with _contained():
-            steps = list(range(1, self._horizon + 1))
-            return forecaster.fit(pd.DataFrame(window)).predict(steps).to_numpy()
+    def __init__(self) -> None:
+        self.loss, self.weights = math.inf, None
+
+    def callback(self) -> Any:
+        """Return the hooks in Lightning's form."""
+        from pytorch_lightning.callbacks import LambdaCallback
+
+        return LambdaCallback(on_validation_end=self._compare, on_train_end=self._restore)
+
+    def _compare(self, trainer: Any, model: Any) -> None:
+        loss = float(trainer.callback_metrics["ptl/val_loss"])
+        if loss < self.loss:
+            self.loss, self.weights = loss, deepcopy(model.state_dict())
+
+    def _restore(self, trainer: Any, model: Any) -> None:
+        if self.weights is not None:
+            model.load_state_dict(self.weights)
+            self.weights = None

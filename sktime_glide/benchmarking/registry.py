@@ -1,5 +1,6 @@
 """Baselines by name."""
 
+import re
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,30 +10,16 @@ from sklearn.multioutput import MultiOutputRegressor
 from sktime.forecasting.base import BaseForecaster
 
 from sktime_glide._checks import check_integer
-from sktime_glide.benchmarking import networks
+from sktime_glide.benchmarking import networks, neural, statistical
 from sktime_glide.benchmarking.classical import Reduction, SeasonalNaive, VectorAutoregression
-from sktime_glide.benchmarking.graph import GraphBaseline
-from sktime_glide.benchmarking.neural import Chronos2, NeuralForecastAdapter
+from sktime_glide.benchmarking.pretrained import Chronos
+from sktime_glide.benchmarking.ridge import TunedRidge
+from sktime_glide.benchmarking.trained import NetworkBaseline
 
-# neuralforecast's own defaults, but for sizes that a CPU cannot train and rates that are too slow.
-_FEWER_WINDOWS = {"windows_batch_size": 128, "learning_rate": 1e-3}
-_NEURAL: dict[str, dict[str, Any]] = {
-    "DLinear": {"learning_rate": 3e-3},
-    "MLP": {"windows_batch_size": 256},
-    "TCN": {},
-    "Informer": _FEWER_WINDOWS,
-    "Autoformer": _FEWER_WINDOWS,
-    "FEDformer": _FEWER_WINDOWS,
-    "PatchTST": _FEWER_WINDOWS,
-    "StemGNN": {},
-    "TimeMixer": {},
-    "TimeXer": {"hidden_size": 128, "d_ff": 128},
-    "NHITS": {"windows_batch_size": 256},
-    "TSMixer": {},
-    "iTransformer": {"hidden_size": 128, "d_ff": 128},
-}
 _CLASSICAL = ("naive", "seasonal naive", "VAR", "ridge", "gradient boosting")
-BASELINES = (*_CLASSICAL, *_NEURAL, *networks.__all__, "Chronos-2")
+_CHRONOS = {"Chronos-2": "amazon/chronos-2", "Chronos-3": "amazon/chronos-3-base"}
+BASELINES = (*_CLASSICAL, *statistical.METHODS, *neural.MODELS, *networks.__all__, *_CHRONOS)
+_CHRONOS_NAME = re.compile(r"([\w.-]+/)?chronos-[\w.-]+", re.IGNORECASE)
 
 
 def _key(name: str) -> str:
@@ -42,6 +29,8 @@ def _key(name: str) -> str:
 _NAMES = {_key(name): name for name in BASELINES} | {
     "lastvalue": "naive",
     "gwavenet": "GraphWaveNet",
+    "fourgnn": "FourierGNN",
+    "ets": "AutoETS",
 }
 
 
@@ -58,20 +47,22 @@ def make_baseline(
 ) -> BaseForecaster:
     """Return a baseline as a multivariate sktime forecaster.
 
-    Every baseline standardises by its training rows, fills gaps forward, ignores ``X``, and reads
-    new rows on ``update``. ``update_params=True`` fits it again on the rows that it holds.
+    Every baseline takes gaps and reads new rows on ``update``; ``update_params=True`` fits it
+    again on the rows that it holds. Chronos and neuralforecast's models take ``X`` and
+    ``past_covariates``, and the others ignore ``X``. Chronos, AutoETS and Theta have quantiles.
 
     Parameters
     ----------
     name : str
-        One of ``BASELINES``; case, spaces and hyphens do not matter.
+        One of ``BASELINES``; case, spaces and hyphens do not matter. Or any Chronos model, such
+        as "Chronos-3-tiny", "Chronos-Bolt-small" or "autogluon/chronos-2-small".
     max_steps : int, optional
         The most optimiser steps or boosting rounds. Baselines that have neither ignore it.
     random_state : int, optional
         Seed. Baselines that draw nothing ignore it.
     **params
-        Settings of the underlying model, such as ``sp``, ``window_length``, ``alpha`` or any
-        argument of a neuralforecast model.
+        Settings of the underlying model, such as ``sp``, ``window_length``, ``alpha``,
+        ``model_path`` or any argument of a neuralforecast model.
 
     Returns
     -------
@@ -85,10 +76,8 @@ def make_baseline(
     >>> make_baseline("VAR").fit(make_npr(random_state=0)).predict([1, 2, 3]).shape
     (3, 10)
     """
-    if _key(name) not in _NAMES:
-        raise ValueError(f"name must be one of {', '.join(BASELINES)}; found {name!r}.")
     check_integer("max_steps", max_steps, 1, optional=True)
-    name = _NAMES[_key(name)]
+    name = _NAMES.get(_key(name), str(name))
     trained: dict[str, Any] = {"random_state": random_state}
     trained |= {"max_steps": max_steps} if max_steps else {}
     match name:
@@ -99,17 +88,32 @@ def make_baseline(
         case "VAR":
             return VectorAutoregression(**params)
         case "ridge":
-            window = params.pop("window_length", 336)
-            return Reduction(Ridge(**{"alpha": 10.0} | params), window)
+            tuned = TunedRidge(**_taken(params, "window_length"))
+            return Reduction(Ridge(**params), tuned.window_length) if params else tuned
         case "gradient boosting":
             window = params.pop("window_length", 48)
             options = {"max_iter": max_steps or 100, "random_state": random_state} | params
             return Reduction(MultiOutputRegressor(HistGradientBoostingRegressor(**options)), window)
-        case "Chronos-2":
-            _require("chronos", name)
-            return Chronos2(**params)
-        case _ if name in _NEURAL:
+        case _ if name in statistical.METHODS:
+            _require("statsmodels", name)
+            own = _taken(params, "sp", "context_length")
+            return statistical.StatisticalBaseline(name, **own, model_params=params)
+        case _ if name in neural.MODELS:
             _require("neuralforecast", name)
-            trained |= {"input_size": params.pop("input_size", 96)}
-            return NeuralForecastAdapter(name, model_params=_NEURAL[name] | params, **trained)
-    return GraphBaseline(name, **trained, **params)
+            own = _taken(params, "input_size", "past_covariates")
+            return neural.NeuralForecastAdapter(name, **own, **trained, model_params=params)
+        case _ if name in networks.__all__:
+            return NetworkBaseline(name, **trained, **params)
+        case _ if _CHRONOS_NAME.fullmatch(name):
+            _require("chronos", name)
+            path = _CHRONOS.get(name, name if "/" in name else f"amazon/{name.lower()}")
+            own = _taken(params, "context_length", "past_covariates", "device")
+            return Chronos(params.pop("model_path", path), **own, model_params=params)
+    raise ValueError(
+        f"name must be one of {', '.join(BASELINES)}, or a Chronos model's; found {name!r}."
+    )
+
+
+def _taken(params: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Remove and return the settings that are the baseline's own, not its library's."""
+    return {name: params.pop(name) for name in names if name in params}

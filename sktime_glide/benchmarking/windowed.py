@@ -1,17 +1,43 @@
-"""The base of all baselines: a map from a standardised window to the steps ahead."""
+"""The bases of all baselines: maps from the newest rows to the steps ahead."""
 
+import logging
 import random
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
+from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_glide.forecasting.rolling import RollingForecaster
-from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.buffer import RowBuffer, padded
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.preprocessing.periods import find_periods
 from sktime_glide.preprocessing.scaling import location_and_scale
+
+SEEDED_TAGS = {"capability:random_state": True, "property:randomness": "derandomized"}
+
+
+@dataclass(frozen=True)
+class Window:
+    """The rows just before a forecast's origin."""
+
+    origin: int
+    values: np.ndarray  # (time, series), standardised and filled forward
+    seen: np.ndarray  # (time, series), False where filled
+    covariates: np.ndarray  # (time and steps ahead, instance, covariate), NaN where not known
+
+    def moved_over(self, forecast: np.ndarray) -> "Window":
+        """Move the origin past (step, series) forecasts, taking them as observed."""
+        steps = len(forecast)
+        values = np.vstack([self.values, forecast])[steps:]
+        seen = np.vstack([self.seen, np.ones(forecast.shape, bool)])[steps:]
+        return Window(self.origin + steps, values, seen, self.covariates[steps:])
 
 
 class WindowForecaster(RollingForecaster):
@@ -23,8 +49,8 @@ class WindowForecaster(RollingForecaster):
         """Fit on the (time, series) rows, and set ``_window``."""
         raise NotImplementedError
 
-    def _ahead(self, window: np.ndarray, origin: int) -> np.ndarray:
-        """Map a (time, series) window to one or more steps."""
+    def _ahead(self, window: Window) -> np.ndarray:
+        """Return (step, series) for one or more steps."""
         raise NotImplementedError
 
     def _train(self, store: LabelledRows, horizon: int) -> None:
@@ -39,20 +65,76 @@ class WindowForecaster(RollingForecaster):
         return self._window
 
     def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
-        history = history.since(int(origins[0]) - self._window)
-        z = np.pad(self._standardised(history), ((self._window, 0), (0, 0)), "edge")
+        length = self._window
+        history = history.since(int(origins[0]) - length)
+        z = np.pad(self._standardised(history), ((length, 0), (0, 0)), "edge")
         forecasts = []
-        for origin in origins:
-            path = z[origin - history.start :][: self._window] * (origin > history.start)
-            while (done := len(path) - self._window) < steps:
-                path = np.vstack([path, self._ahead(path[done:], int(origin) + done)])
-            forecasts.append(path[self._window :][:steps])
+        for origin in map(int, origins):
+            values, covariates = rows_before(history, origin, length, steps, self._store.known)
+            filled = z[origin - history.start :][:length] * (origin > history.start)
+            window = Window(origin, filled, ~np.isnan(values), covariates)
+            parts = [self._ahead(window)]
+            while sum(map(len, parts)) < steps:
+                window = window.moved_over(parts[-1])
+                parts.append(self._ahead(window))
+            forecasts.append(np.vstack(parts)[:steps])
         return self._mean + self._scale * np.array(forecasts)
 
 
-def main_period(z: np.ndarray, store: LabelledRows) -> int:
-    """Return the strongest seasonal period, or 1."""
-    return next(iter(find_periods(z, store.layout.grid.calendar_periods())), 1)
+class QuantileForecaster(RollingForecaster):
+    """Gives quantiles from the newest rows as they are; its point forecast is the median."""
+
+    _tags = {"capability:pred_int": True, "capability:pred_int:insample": True}
+
+    def _quantiles(
+        self, values: np.ndarray, covariates: np.ndarray, steps: int, levels: list[float]
+    ) -> np.ndarray:
+        """Return (step, series, level), from what :func:`rows_before` gives."""
+        raise NotImplementedError
+
+    def _at_levels(
+        self, history: RowBuffer, origins: np.ndarray, steps: int, levels: Sequence[float]
+    ) -> np.ndarray:
+        forecasts = []
+        for origin in map(int, origins):
+            length = min(self._context(), max(origin - history.start, 1))
+            rows = rows_before(history, origin, length, steps, self._store.known)
+            with contained():
+                forecasts.append(self._quantiles(*rows, steps, list(levels)))
+        return np.array(forecasts, float)
+
+    def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
+        return self._at_levels(history, origins, steps, [0.5])[..., 0]
+
+    def _predict_quantiles(
+        self, fh: ForecastingHorizon, X: Any, alpha: list[float]
+    ) -> pd.DataFrame:
+        columns = self._get_columns("predict_quantiles", alpha=alpha)
+        return self._labelled(fh, X, partial(self._at_levels, levels=alpha), columns)
+
+
+def rows_before(
+    history: RowBuffer, origin: int, length: int, steps: int, known: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values before an origin, and the covariates over them and the steps ahead.
+
+    Both are NaN where the history has nothing. So is the future of each covariate that is not
+    ``known`` ahead, which the history does hold for an origin in its past.
+    """
+    first = origin - length - history.start
+
+    def rows(array: np.ndarray, count: int) -> np.ndarray:
+        before = padded(array[:0], max(-first, 0))
+        return np.concatenate([before, padded(array[max(first, 0) :], count - len(before))])
+
+    covariates = rows(history.covariates, length + steps)
+    covariates[length:, :, ~known] = np.nan
+    return rows(history.values, length), covariates
+
+
+def periods_of(z: np.ndarray, store: LabelledRows) -> list[int]:
+    """Return the seasonal periods, the strongest first; just 1 if there is none."""
+    return find_periods(z, store.layout.grid.calendar_periods()) or [1]
 
 
 @contextmanager
@@ -65,3 +147,15 @@ def global_generators_kept() -> Iterator[None]:
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+@contextmanager
+def contained() -> Iterator[None]:
+    """Keep a library's chatter and reseeding to itself."""
+    level = logging.root.manager.disable
+    logging.disable(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="ignore"), global_generators_kept():
+            yield
+    finally:
+        logging.disable(level)

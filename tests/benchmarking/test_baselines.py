@@ -2,39 +2,20 @@ import numpy as np
 import pytest
 import torch
 
-from sktime_glide.benchmarking import BASELINES, make_baseline, registry
+from sktime_glide.benchmarking import BASELINES, make_baseline, networks, registry
 from sktime_glide.datasets import make_switching
-from tests.helpers import mae, waves
+from tests.helpers import mae, noise, waves
 
 Y = waves(110).rename(columns={"a": "z"})
 Y.iloc[[3, 99], 1] = np.nan
 
 
-@pytest.fixture(scope="module")
-def tiny_chronos(tmp_path_factory):
-    """An untrained Chronos-2 of a few thousand weights, so that nothing is downloaded."""
-    from chronos.chronos2 import Chronos2Model
-    from chronos.chronos2.config import Chronos2CoreConfig
-
-    patches = dict.fromkeys(["input_patch_size", "input_patch_stride", "output_patch_size"], 16)
-    options = {
-        "context_length": 512,
-        "use_reg_token": True,
-        "quantiles": [k / 10 for k in range(1, 10)],
-        **patches,
-    }
-    config = Chronos2CoreConfig(
-        d_model=8, d_kv=4, d_ff=8, num_layers=1, num_heads=2, chronos_config=options
-    )
-    folder = tmp_path_factory.mktemp("chronos")
-    Chronos2Model(config).save_pretrained(folder)
-    return str(folder)
-
-
 @pytest.mark.parametrize("name", BASELINES)
-def test_every_baseline_reads_new_rows(name, request, tmp_path, monkeypatch):
+def test_every_baseline_reads_new_rows(name, tiny_chronos, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    options = {"model_path": request.getfixturevalue("tiny_chronos")} if name == "Chronos-2" else {}
+    options = {"model_path": tiny_chronos[name]} if name in tiny_chronos else {}
+    options |= {"sp": 1, "context_length": 20} if name == "AutoETS" else {}
+    options |= {"batch_size": 4} if name in networks.__all__ else {}
     state = torch.get_rng_state()
     forecaster = make_baseline(name, max_steps=2, random_state=0, **options).fit(
         Y[:100], fh=[1, 2, 3]
@@ -64,7 +45,10 @@ def test_var_finds_a_fixed_graph():
     [
         ("ridge", {}),
         ("gradient boosting", {"max_steps": 30}),
+        ("ridge", {"alpha": 1.0}),
         ("DLinear", {"max_steps": 60}),
+        ("Theta", {}),
+        ("AutoETS", {"context_length": 60, "additive_only": True}),
         *(
             (name, {"max_steps": 60, "batch_size": 16})
             for name in ("GraphWaveNet", "MTGNN", "DCRNN")
@@ -77,9 +61,46 @@ def test_baselines_learn(name, options):
     assert mae(forecast, y[240:]) < 0.5 * mae(y.iloc[[239]], y[240:])
 
 
+@pytest.mark.parametrize("name", ["TPGNN", "FourierGNN", "Reformer", "LSTNet", "SFM"])
+def test_networks_learn_a_planted_signal(name):
+    y = waves(412, 2, period=6)
+
+    def error(max_steps, learning_rate):
+        options = {"max_steps": max_steps, "batch_size": 8, "learning_rate": learning_rate}
+        forecaster = make_baseline(name, random_state=0, **options).fit(y[:400], fh=[1, 2])
+        forecasts = [
+            forecaster.update(y[row - 1 : row], update_params=False).predict()
+            for row in range(400, 406)
+        ]
+        return mae(forecasts, [y[row : row + 2] for row in range(400, 406)])
+
+    assert error(40, 0.01 if name == "SFM" else 0.003) < 0.25 < 0.45 < error(1, 0.0)
+
+
+def test_ridge_is_tuned_to_the_data():
+    def error(y, **options):
+        forecaster = make_baseline("ridge", **options).fit(y[:600], fh=1)
+        forecasts = forecaster.update_predict(y[600:], update_params=False)
+        return mae(forecasts, y.reindex(forecasts.index))
+
+    for y in (noise(800, 4), noise(800, 4).cumsum()):
+        assert error(y) < min(0.83, 0.95 * error(y, alpha=10.0))  # the best possible is 0.80
+
+
+@pytest.mark.parametrize("name", ["AutoETS", "Theta"])
+def test_statistical_baselines_take_long_seasons_and_awkward_series(name):
+    y = waves(150, 3, period=30).assign(b=7.0)
+    y.loc[:140, "c"] = np.nan
+    quantiles = make_baseline(name, sp=30).fit(y[:144]).predict_quantiles(6, alpha=[0.1, 0.5, 0.9])
+    assert mae(quantiles["a", 0.5], y["a"][144:]) < 0.2
+    assert (np.diff(quantiles["a"]) > 0).all()
+    np.testing.assert_allclose(quantiles["b"], 7)
+    np.testing.assert_allclose(quantiles["c"], y.loc[143, "c"])
+
+
 def test_unknown_names_and_missing_extras(monkeypatch):
-    with pytest.raises(ValueError, match="one of naive.*'LSTNet'"):
-        make_baseline("LSTNet")
+    with pytest.raises(ValueError, match="one of naive.*'Oracle'"):
+        make_baseline("Oracle")
     monkeypatch.setattr(registry, "find_spec", lambda _: None)
     with pytest.raises(ModuleNotFoundError, match=r"neuralforecast.*\[benchmark\]"):
         make_baseline("NHITS")

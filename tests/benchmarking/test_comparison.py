@@ -8,7 +8,7 @@ from sktime.forecasting.model_selection import ForecastingGridSearchCV
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.split import ExpandingWindowSplitter
 
-from sktime_glide.benchmarking import compare, jobs, make_baseline
+from sktime_glide.benchmarking import compare, jobs, make_baseline, scores
 from tests.helpers import noise, quick, waves
 
 Y = waves(200) + 5
@@ -26,7 +26,7 @@ def score(table, model, metric, horizon=12, column="mean"):
 def test_metrics_by_hand_with_absent_rows_gaps_and_zeros(scheme):
     y = Y.copy()
     y.loc[181], y.loc[182, "a"], y.loc[190, "b"] = np.nan, np.nan, 0
-    table = run(y.drop(181), scheme=scheme)
+    table = run(y.drop(181), scheme=scheme, sp=5)
     truth = np.array([y[origin : origin + 12] for origin in (180, 185)])
     error = np.abs(truth - y.to_numpy()[[179, 184], None])
     scaled, naive = error / y[:180].std(ddof=0).to_numpy(), y[:180].diff().abs().mean().to_numpy()
@@ -40,6 +40,9 @@ def test_metrics_by_hand_with_absent_rows_gaps_and_zeros(scheme):
         np.nanmean((error / truth.clip(1e-9))[:, :3])
     )
     assert np.isnan(score(table, "naive", "MAPE"))
+    seasonal = np.array([y[:origin].diff(5).abs().mean() for origin in (180, 185)])[:, None]
+    assert score(table, "naive", "seasonal MASE") == pytest.approx(np.nanmean(error / seasonal))
+    assert score(table, "naive", "MAE", column="refitted") == (scheme == "expanding")
     assert score(table, "naive", "MAE", column="rank") == 3
 
 
@@ -62,6 +65,61 @@ def test_quantile_metrics_seeds_and_covariates():
     np.testing.assert_allclose(found, np.mean(by_seed, axis=0), rtol=0.02)
     assert score(table, "GLIDE", "MAE", column="std") > 0
     assert [score(table, model, "MAE", column="n_seeds") for model in ("GLIDE", "VAR")] == [2, 1]
+
+
+def test_scaled_quantile_loss_by_hand_on_the_calendar_season():
+    y = Y.set_axis(pd.date_range("2020", periods=len(Y), freq="D"))
+    table, levels = run(y, ["Theta"], n_origins=1), np.arange(1, 10) / 10
+    deciles = make_baseline("Theta").fit(y[:180]).predict_quantiles(12, alpha=list(levels))
+    miss = y[180:192].to_numpy()[..., None] - deciles.to_numpy().reshape(12, 3, 9)
+    loss = np.abs(miss * (levels - (miss < 0))) / y[:180].diff(7).abs().mean().to_numpy()[:, None]
+    assert score(table, "Theta", "SQL") == pytest.approx(2 * loss.mean())
+    assert np.isnan(score(table, "naive", "SQL"))
+    assert np.isnan(score(table, "naive", "MAE", column="low"))  # one origin has no interval
+
+
+def test_intervals_tell_a_lead_from_noise():
+    baselines = {"mean": make_baseline("VAR"), "as good": make_baseline("seasonal naive", sp=2)}
+    table = run(noise(1000, 2), baselines, glide=make_baseline("naive"), n_origins=50, horizons=[2])
+    rows = table.query("metric == 'MAE'").set_index("model")
+    assert ((rows["low"] < rows["mean"]) & (rows["mean"] < rows["high"])).all()
+    np.testing.assert_allclose(rows["gap"], rows["mean"] - rows.loc["GLIDE", "mean"])
+    assert rows.loc["mean", "gap_high"] < 0
+    assert rows.loc["as good", "gap_low"] < 0 < rows.loc["as good", "gap_high"]
+
+
+def test_intervals_cover_although_forecasts_overlap():
+    horizon, origins, covered = 8, range(128), []
+    blocks = scores.origin_blocks(origins, horizon)
+    for shocks in np.random.default_rng(0).normal(size=(400, len(origins) + horizon - 1)):
+        errors = np.lib.stride_tricks.sliding_window_view(np.abs(shocks), horizon)
+        sums = {"MAE": errors, scores.COUNT: np.ones_like(errors)}
+        low, high = scores.interval(scores.pooled(sums, "MAE", horizon, blocks))
+        covered.append(low < np.sqrt(2 / np.pi) < high)
+    assert 0.9 < np.mean(covered) < 0.98
+
+
+def test_a_series_without_training_rows_is_left_out_with_a_warning():
+    y = Y.assign(late=Y["a"].where(Y.index > 185))
+    with pytest.warns(UserWarning, match="'late'"):
+        table = run(y, [])
+    assert set(table["status"]) == {"ok"}
+    assert score(table, "naive", "MAE") == score(run(Y, []), "naive", "MAE")
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda X: X.reset_index(drop=True),
+        lambda X: X.tz_localize("UTC"),
+        lambda X: X.shift(1, "h"),
+        lambda X: X[:180],
+    ],
+)
+def test_covariates_on_other_times_are_refused(move):
+    y = Y.set_axis(pd.date_range("2020", periods=len(Y), freq="D"))
+    with pytest.raises(ValueError, match="X has rows at only 0%"):
+        run(y, [], X=move(y.add_prefix("x")))
 
 
 def test_a_failed_model_is_reported():
@@ -107,15 +165,15 @@ def test_named_data_and_panels():
 def test_a_dask_cluster_gives_the_serial_scores():
     cv = ExpandingWindowSplitter([1, 2], 180, 10)
 
-    def scores(backend):
+    def all_scores(backend):
         backtest = evaluate(quick(), cv, Y, backend=backend, error_score="raise")
         tuner = ForecastingGridSearchCV(quick(), cv, {"path_order": [1, 2]}, backend=backend).fit(Y)
         table = run(backend=backend).query("metric == 'MAE'")
         return [*backtest.iloc[:, 0], *tuner.cv_results_.iloc[:, 0], *table["mean"]]
 
-    serial = scores(None)
+    serial = all_scores(None)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
-        np.testing.assert_allclose(scores("dask"), serial, rtol=1e-5)
+        np.testing.assert_allclose(all_scores("dask"), serial, rtol=1e-5)
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
         assert list(client.run(lambda: torch.get_num_threads()).values()) == [1, 1]

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from sktime_glide.benchmarking.networks.diffusion import Diffusion, random_walk
+from sktime_glide.benchmarking.networks.problem import Problem
 
 _UNITS = 64
 
@@ -29,9 +30,9 @@ class DCRNN(nn.Module):
     window = 12
     graphs: Tensor
 
-    def __init__(self, graph: Tensor, horizon: int) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__()
-        self.horizon = horizon
+        graph, self.horizon = problem.graph, problem.horizon
         self.register_buffer("graphs", torch.stack([random_walk(graph), random_walk(graph.T)]))
         self.encoder = nn.ModuleList([_Cell(2), _Cell(_UNITS)])
         self.decoder = nn.ModuleList([_Cell(1), _Cell(_UNITS)])

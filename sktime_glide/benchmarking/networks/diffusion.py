@@ -1,4 +1,4 @@
-"""The graph convolution that the three rivals share."""
+"""The graph convolution that DCRNN, MTGNN and Graph WaveNet share."""
 
 import torch
 from torch import Tensor, nn

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sktime_glide.benchmarking.networks.diffusion import Diffusion, random_walk
+from sktime_glide.benchmarking.networks.problem import Problem
 
 _KERNELS = (2, 3, 6, 7)
 _SATURATION, _NEIGHBOURS, _DROPOUT = 3.0, 20, 0.3
@@ -46,9 +47,9 @@ class MTGNN(nn.Module):
 
     window = 19
 
-    def __init__(self, graph: Tensor, horizon: int) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__()
-        n = len(graph)
+        n, horizon = problem.n_series, problem.horizon
         self.embeddings = nn.Parameter(torch.randn(2, n, 40))
         self.projections = nn.ModuleList(nn.Linear(40, 40) for _ in range(2))
         self.lift, self.first_skip = nn.Linear(2, 32), nn.Linear(2 * self.window, 64)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sktime_glide.benchmarking.networks.diffusion import Diffusion
+from sktime_glide.benchmarking.networks.problem import Problem
 
 
 class _Block(nn.Module):
@@ -27,9 +28,10 @@ class GraphWaveNet(nn.Module):
 
     window = 13
 
-    def __init__(self, graph: Tensor, horizon: int) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__()
-        self.sources, self.targets = (nn.Parameter(torch.randn(len(graph), 10)) for _ in range(2))
+        n, horizon = problem.n_series, problem.horizon
+        self.sources, self.targets = (nn.Parameter(torch.randn(n, 10)) for _ in range(2))
         self.lift = nn.Linear(2, 32)
         self.blocks = nn.ModuleList(_Block(dilation) for dilation in (1, 2) * 4)
         self.head = nn.Sequential(

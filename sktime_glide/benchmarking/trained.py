@@ -1,4 +1,4 @@
-"""The graph rivals as forecasters, on GLIDE's training loop."""
+"""The networks written here as forecasters, on GLIDE's training loop."""
 
 import numpy as np
 import torch
@@ -6,7 +6,14 @@ from torch import Tensor
 
 from sktime_glide._checks import check_choice, check_integer
 from sktime_glide.benchmarking import networks
-from sktime_glide.benchmarking.windowed import WindowForecaster, global_generators_kept, main_period
+from sktime_glide.benchmarking.networks.problem import Problem
+from sktime_glide.benchmarking.windowed import (
+    SEEDED_TAGS,
+    Window,
+    WindowForecaster,
+    global_generators_kept,
+    periods_of,
+)
 from sktime_glide.forecasting.parameters import resolve_device, resolve_seed
 from sktime_glide.frames.buffer import padded
 from sktime_glide.frames.labelled import LabelledRows
@@ -15,15 +22,18 @@ from sktime_glide.optimisation.loop import Trainer, draws, spaced
 from sktime_glide.optimisation.optimiser import Optimiser
 
 _SEARCH_SHARE = 0.8
+_MOST_VALIDATION_ROWS, _MOST_VALIDATION_ORIGINS = 1500, 512
+_STEPS_BETWEEN_CHECKS, _PATIENCE = 100, 3
+_NEIGHBOURS = 8
 
 
-class GraphBaseline(WindowForecaster):
-    """A graph network trained on absolute error, as GLIDE is: stopped early, then annealed.
+class NetworkBaseline(WindowForecaster):
+    """A network trained on the absolute error of real targets: stopped early, then annealed.
 
     Parameters
     ----------
-    network : {"GraphWaveNet", "MTGNN", "DCRNN"}
-        The first two learn their graph; DCRNN gets GLIDE's nearest-neighbour graph.
+    network : str
+        A class in ``benchmarking.networks``. DCRNN and TPGNN get GLIDE's nearest-neighbour graph.
     max_steps : int, default=1200
         The most optimiser steps.
     batch_size : int, default=64
@@ -36,7 +46,7 @@ class GraphBaseline(WindowForecaster):
         Seed.
     """
 
-    _tags = {"capability:random_state": True, "property:randomness": "derandomized"}
+    _tags = SEEDED_TAGS
 
     def __init__(
         self,
@@ -65,7 +75,7 @@ class GraphBaseline(WindowForecaster):
         check_integer("max_steps", self.max_steps, 1)
         check_integer("batch_size", self.batch_size, 2)
         kind, seed = getattr(networks, self.network), resolve_seed(self.random_state)
-        self._window, self._period = kind.window, main_period(z, store)
+        self._window, self._period = kind.window, periods_of(z, store)[0]
         device, start, horizon = resolve_device(self.device), store.history.start, self._horizon
         truth = padded(np.where(np.isnan(store.history.values), np.nan, z), len(z) + horizon)
         past = np.pad(z, ((self._window, 0), (0, 0)), "edge")
@@ -74,7 +84,7 @@ class GraphBaseline(WindowForecaster):
             for array, length in ((past, self._window), (truth, horizon))
         )
         pool = torch.arange(min(self._window, len(z) // 3), len(z), device=device)
-        older, newer = pool.tensor_split([-max(min(len(pool) // 10, 1500), 1)])
+        older, newer = pool.tensor_split([-max(min(len(pool) // 10, _MOST_VALIDATION_ROWS), 1)])
         older, size = older[: max(len(older) - horizon + 1, 1)], self.batch_size
 
         def loss(origins: Tensor, training: bool = True) -> Tensor:
@@ -83,24 +93,26 @@ class GraphBaseline(WindowForecaster):
             return ((forecast - target.nan_to_num()).abs() * ~target.isnan()).mean()
 
         def validate() -> float:
-            return float(np.mean([float(loss(k, False)) for k in spaced(newer, 512).split(size)]))
+            batches = spaced(newer, _MOST_VALIDATION_ORIGINS).split(size)
+            return float(np.mean([float(loss(origins, False)) for origins in batches]))
 
         with global_generators_kept():
             generator = torch.manual_seed(seed)
-            graph = torch.tensor(np.abs(static_graph("knn", z, 8, seed)), dtype=torch.float32)
-            self._net = kind(graph, horizon).to(device)
+            edges = static_graph("knn", z, _NEIGHBOURS, seed)
+            graph = torch.tensor(np.abs(edges), dtype=torch.float32)
+            self._net = kind(Problem(graph, horizon, self._period)).to(device)
             optimiser = Optimiser(self._net.parameters(), decay=0.01)
             trainer = Trainer(optimiser, self.learning_rate, self.max_steps, verbose=False)
             search = max(int(_SEARCH_SHARE * self.max_steps), 1)
             batches = draws(older, search * size, generator).split(size)
             best = trainer.until_no_better(
-                map(loss, batches), validate, search, min(search, 100), 3
+                map(loss, batches), validate, search, min(search, _STEPS_BETWEEN_CHECKS), _PATIENCE
             )
             if final := best * (self.max_steps - search) // search:
                 trainer.anneal(map(loss, draws(pool, final * size, generator).split(size)), final)
         self._net.eval().cpu()
 
     @torch.no_grad()
-    def _ahead(self, window: np.ndarray, origin: int) -> np.ndarray:
-        windows = torch.tensor(window[None], dtype=torch.float32)
-        return self._net(self._inputs(windows, torch.tensor([origin])))[0].numpy()
+    def _ahead(self, window: Window) -> np.ndarray:
+        windows = torch.tensor(window.values[None], dtype=torch.float32)
+        return self._net(self._inputs(windows, torch.tensor([window.origin])))[0].numpy()

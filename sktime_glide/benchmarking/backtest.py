@@ -1,0 +1,149 @@
+"""One model's forecasts from every origin of a task."""
+
+import pickle
+import warnings
+from contextlib import suppress
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sktime.forecasting.base import BaseForecaster
+from sktime.transformations.base import BaseTransformer
+
+from sktime_glide.benchmarking.covariates import usable_covariates
+from sktime_glide.benchmarking.scores import DECILES
+from sktime_glide.benchmarking.tasks import Task
+from sktime_glide.benchmarking.windowed import QuantileForecaster
+from sktime_glide.forecasting.rolling import RollingForecaster
+from sktime_glide.preprocessing.scaling import location_and_scale
+
+_PROBE_SHIFT = 10  # deviations by which the new rows are moved, to see whether they are read
+_LEAST_RESPONSE = 1e-6  # deviations by which a forecast must then move
+_RESPONSE_OVER_NOISE = 5  # and by this multiple of what two runs on the same rows differ by
+
+
+class Backtest(NamedTuple):
+    """The forecasts, and what they cost."""
+
+    points: np.ndarray  # (origin, step, series)
+    deciles: np.ndarray | None  # (origin, step, series, level)
+    refitted: bool
+    fit_seconds: float  # of one fit
+    predict_seconds: float  # of one forecast
+
+
+class _Walk:
+    """Hands one model the rows before each origin, and the covariates known after it."""
+
+    def __init__(self, model: Any, task: Task, filled: bool) -> None:
+        self.model, self.X = usable_covariates(model, task.X, task.past_only)
+        self.y, self.past_only = task.y, task.past_only
+        self.steps = list(range(1, task.horizon + 1))
+        if filled:
+            self.y = self.y.ffill().bfill()
+            self.X = None if self.X is None else self.X.ffill().bfill()
+
+    def _covariates(self, start: int, stop: int) -> pd.DataFrame | None:
+        return None if self.X is None else self.X.iloc[start:stop]
+
+    def fit(self, origin: int) -> Any:
+        """Return a new model, fitted on the rows before the origin."""
+        return self.model.clone().fit(self.y.iloc[:origin], self._covariates(0, origin), self.steps)
+
+    def update(self, fitted: Any, start: int, origin: int, shift: Any = 0) -> Any:
+        """Feed the rows from ``start`` up to the origin, without training."""
+        rows = self.y.iloc[start:origin] + shift
+        return fitted.update(rows, self._covariates(start, origin), update_params=False)
+
+    def forecast(self, method: Any, origin: int, columns: pd.Index, **options: Any) -> np.ndarray:
+        """Return (step, column); a misdated or non-finite forecast is an error, not a gap."""
+        times = self.y.index[origin : origin + len(self.steps)]
+        X = self._covariates(origin, origin + len(times))
+        if X is not None and self.past_only:
+            X = X.drop(columns=self.past_only, errors="ignore").reindex(columns=X.columns)
+        table = pd.DataFrame(method(self.steps, X, **options))
+        values = (table if table.columns.equals(columns) else table[columns]).to_numpy(float)
+        if not table.index.equals(times) or not np.isfinite(values).all():
+            raise ValueError(f"The forecast from {times[0]} is misdated or not finite.")
+        return values
+
+    def point(self, fitted: Any, origin: int) -> np.ndarray:
+        """Return (step, series)."""
+        return self.forecast(fitted.predict, origin, self.y.columns)
+
+    def deciles(self, fitted: Any, origin: int) -> np.ndarray:
+        """Return (step, series, level)."""
+        columns = pd.MultiIndex.from_product([self.y.columns, DECILES])
+        values = self.forecast(fitted.predict_quantiles, origin, columns, alpha=list(DECILES))
+        return values.reshape(len(values), -1, len(DECILES))
+
+
+def backtest(model: Any, task: Task) -> Backtest:
+    """Forecast from every origin, with gaps filled forward if the model cannot take them."""
+    has_gaps = any(frame.isna().any(axis=None) for frame in (task.y, task.X) if frame is not None)
+    if isinstance(model, RollingForecaster) or not has_gaps:
+        return _forecasts(_Walk(model, task, filled=False), task)
+    if model.get_tag("capability:missing_values"):
+        with suppress(ValueError):  # sktime's reducers claim it whatever their regressor
+            return _forecasts(_Walk(model, task, filled=False), task)
+    return _forecasts(_Walk(model, task, filled=True), task)
+
+
+def _forecasts(walk: _Walk, task: Task) -> Backtest:
+    """Fit at the first origin, and at every other if the task or the model needs it."""
+    refit = task.refit
+    points, deciles, fit_seconds, predict_seconds = [], [], [], []
+    fitted = None
+    for origin in task.origins:
+        if origin == task.origins.start + task.origins.step and not refit:
+            refit = not _reads_new_rows(fitted, walk, task.origins)
+        if fitted is None or refit:
+            started = perf_counter()
+            fitted = walk.fit(origin)
+            fit_seconds.append(perf_counter() - started)
+        else:
+            walk.update(fitted, origin - task.origins.step, origin)
+        started = perf_counter()
+        if isinstance(fitted, QuantileForecaster):  # one costly call gives both
+            deciles.append(walk.deciles(fitted, origin))
+            points.append(deciles[-1][..., DECILES.index(0.5)])
+        else:
+            points.append(walk.point(fitted, origin))
+        predict_seconds.append(perf_counter() - started)
+        if len(deciles) < len(points) and fitted.get_tag("capability:pred_int"):
+            deciles.append(walk.deciles(fitted, origin))
+    return Backtest(
+        np.array(points),
+        np.array(deciles) if deciles else None,
+        refit,
+        float(np.mean(fit_seconds)),
+        float(np.mean(predict_seconds)),
+    )
+
+
+def _reads_new_rows(fitted: Any, walk: _Walk, origins: range) -> bool:
+    """Tell whether every series' forecast follows rows given by ``update(update_params=False)``.
+
+    Many of sktime's forecasters only move their cutoff. Copies of the model are therefore fed the
+    same rows at two levels. A pipeline or ensemble never passes: one stale part, or a transformer
+    that updates wrongly, would hide behind the parts that respond.
+    """
+    if isinstance(fitted, RollingForecaster):
+        return True
+    parts = fitted.get_params().values()
+    if any(isinstance(part, BaseForecaster | BaseTransformer) for part in parts):
+        return False
+    first, last = origins[0], origins[-1]
+    scale = location_and_scale(walk.y.to_numpy()[:first])[1]
+    try:
+        saved = pickle.dumps(fitted)  # deepcopy would share the models that sktime keeps in frames
+        with warnings.catch_warnings(action="ignore"):
+            same, again, moved = (
+                walk.point(walk.update(pickle.loads(saved), first, last, shift * scale), last)
+                for shift in (0, 0, _PROBE_SHIFT)
+            )
+    except Exception:  # it cannot be copied or updated; refitting shows any other fault
+        return False
+    noise = _RESPONSE_OVER_NOISE * np.abs(again - same).max(axis=0) + _LEAST_RESPONSE * scale
+    return bool((np.abs(moved - same).max(axis=0) > noise).all())

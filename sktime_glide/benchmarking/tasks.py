@@ -1,0 +1,127 @@
+"""The rows, origins and covariates on which every model is scored."""
+
+import math
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_glide import datasets
+from sktime_glide._checks import check_choice, listing
+from sktime_glide.datasets.loaders import SOURCES
+from sktime_glide.frames import as_frame, check_times, read_frame
+from sktime_glide.transformations import is_tcv_column
+
+_GENERATED = {
+    "syn-s": datasets.NPR("static"),
+    "syn-d": datasets.NPR("dynamic"),
+    "switching": datasets.Switching(),
+}
+_HOURS_IN_WEEK = 168
+_LEAST_SHARE_WITH_X = 0.5
+
+
+@dataclass(frozen=True)
+class Task:
+    """One data set on its grid, and how it is backtested."""
+
+    y: pd.DataFrame
+    X: pd.DataFrame | None  # on the index of y
+    past_only: list[Any]  # the columns of X that are not known ahead
+    origins: range  # the first row of each forecast
+    horizon: int
+    season: int  # the lag of the seasonal errors' scale
+    refit: bool  # whether every model is fitted again at each origin
+
+
+def named_data(data: Any) -> Mapping[Any, Any]:
+    """Return the data sets by name, loading those that are only named."""
+    if not isinstance(data, str | list | tuple):
+        return data if isinstance(data, Mapping) else {"data": data}
+    names = [data] if isinstance(data, str) else data
+    for name in names:
+        check_choice("data", name, [*SOURCES, *_GENERATED], "a DataFrame")
+    return {
+        name: getattr(datasets, f"load_{name}")() if name in SOURCES else _GENERATED[name]["y"]
+        for name in names
+    }
+
+
+def make_task(
+    data: Any,
+    X: Any,
+    past_only: Collection[Any],
+    *,
+    test_size: float,
+    n_origins: int,
+    horizon: int,
+    season: int | None,
+    refit: bool,
+) -> Task:
+    """Put the data on its grid, with one column for each series, and spread the origins."""
+    layout, values = read_frame(data)
+    times = layout.grid.times(np.arange(len(values)))
+    names = layout.series if layout.series.nlevels == 1 else layout.series.map(str)
+    origins = origin_rows(len(values), test_size, n_origins, horizon)
+    y = _started_series(pd.DataFrame(values, times, names), origins[0])
+    if season is None:
+        cycles = layout.grid.calendar_periods()
+        season = min((rows for rows in cycles if rows < origins[0]), default=1)
+    elif season >= origins[0]:
+        raise ValueError(f"sp must be below the {origins[0]} training rows; found {season}.")
+    X = None if X is None else _on_rows_of(y, as_frame(X, "X"), origins[0])
+    columns = [] if X is None else X.columns
+    past_only = [name for name in columns if name in past_only or is_tcv_column(name, names)]
+    return Task(y, X, past_only, origins, horizon, int(season), refit)
+
+
+def origin_rows(rows: int, test_size: float, most: int, horizon: int) -> range:
+    """Return the first row of each forecast, on a stride that meets every hour of a week."""
+    first, last = round(rows * (1 - test_size)), rows - horizon
+    if last < first:
+        raise ValueError(
+            f"test_size={test_size} leaves {rows - first} of the {rows} rows, fewer than the "
+            f"horizon of {horizon}. Raise test_size or shorten the horizons."
+        )
+    return range(first, last + 1, stride_through_cycles((last - first + 1) / most, _HOURS_IN_WEEK))
+
+
+def stride_through_cycles(least: float, period: int) -> int:
+    """Return the shortest stride of at least ``least`` that meets every phase of the period."""
+    stride = math.ceil(least)
+    while math.gcd(stride, period) != 1:
+        stride += 1
+    return stride
+
+
+def _started_series(y: pd.DataFrame, training_rows: int) -> pd.DataFrame:
+    """Leave out the series with no training rows: their errors would have no scale."""
+    started = y.iloc[:training_rows].notna().any().to_numpy()
+    if not started.any():
+        raise ValueError(f"No series has a value before {y.index[training_rows]}. Lower test_size.")
+    if not started.all():
+        warnings.warn(
+            f"Left out for every model, having no value before the test rows start at "
+            f"{y.index[training_rows]}: {listing(y.columns[~started])}. Lower test_size to score "
+            "them.",
+            stacklevel=4,
+        )
+    return y.loc[:, started]
+
+
+def _on_rows_of(y: pd.DataFrame, X: pd.DataFrame, training_rows: int) -> pd.DataFrame:
+    check_times(X.index, "X")
+    observed = y.notna().any(axis=1).to_numpy()
+    covered = y.index.isin(X.index)
+    for part, rows in (("training", slice(training_rows)), ("test", slice(training_rows, None))):
+        found = covered[rows][observed[rows]]
+        if found.sum() < _LEAST_SHARE_WITH_X * len(found):
+            raise ValueError(
+                f"X has rows at only {found.mean():.0%} of the {part} times of the data: its index "
+                f"starts with {X.index[0]!r}, and the data's with {y.index[0]!r}. Give both the "
+                "same index, with NaN where a covariate is unknown."
+            )
+    return X.reindex(y.index)

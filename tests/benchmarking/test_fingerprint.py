@@ -1,0 +1,47 @@
+import threading
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sktime.forecasting.naive import NaiveForecaster
+from sktime.transformations.func_transform import FunctionTransformer
+
+from sktime_glide.benchmarking import BASELINES, make_baseline
+from sktime_glide.benchmarking.fingerprint import fingerprint
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "f = lambda x: x * K",
+        "f = lambda x, c=K: x * c",
+        "f = lambda x, *, c=K: x * c",
+        "f = (lambda c: lambda x: x * c)([K])",
+        "c = K\nf = lambda x: [v * c for v in x]",
+        "def g(x): return x * K\ndef f(x): return f(g(x))",
+        "f = partial(np.multiply, K)",
+        "f = {'step': lambda x: x * K}",
+        "f = np.vectorize(lambda x: x * K)",
+        "f = np.r_[np.zeros(2000), K, np.zeros(2000)].dot",
+        "f = pd.DataFrame({'a': [K]})",
+        "f = [np.log, np.exp][K - 1]",
+        "class C:\n  def go(self, x): return x * K\nf = C().go",
+        "class C:\n  c = K\nf = C()",
+        "class C(Naive):\n  def _predict(self, fh, X): return super()._predict(fh, X) * K\nf = C()",
+        "f = Naive().set_config(remember_data=K == 1)",
+    ],
+)
+def test_equal_definitions_agree_and_others_differ(source):
+    def key(constant):
+        space = {"__name__": "__main__", "np": np, "pd": pd, "partial": partial}
+        space["Naive"] = NaiveForecaster
+        exec(source.replace("K", str(constant)), space)
+        return fingerprint(FunctionTransformer(space["f"]) * NaiveForecaster())
+
+    assert key(1) == key(1) != key(2)
+
+
+def test_every_baseline_has_its_own_key_and_an_opaque_model_none():
+    assert len({fingerprint(make_baseline(name)) for name in BASELINES} - {None}) == len(BASELINES)
+    assert fingerprint(FunctionTransformer(kw_args={"lock": threading.Lock()})) is None
