@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from sktime.datasets.forecasting._base import BaseForecastingDataset
+from sktime.datasets.base import BaseDataset
 
 from sktime_glide._checks import RandomState
 from sktime_glide.datasets import loaders
@@ -13,19 +13,33 @@ from sktime_glide.datasets.npr import make_npr
 from sktime_glide.datasets.switching import make_switching
 
 
-class _Dataset(BaseForecastingDataset):
+class _Dataset(BaseDataset):
     """Calls ``function`` with the constructor's parameters."""
 
     _tags: ClassVar[dict[str, Any]] = {
+        "object_type": ["dataset_forecasting", "dataset"],
+        "task_type": ["forecaster"],
         "is_univariate": False,
+        "is_one_series": True,
+        "is_one_panel": True,
+        "is_equally_spaced": True,
+        "has_nans": False,
+        "has_exogenous": False,
         "n_instances": 1,
+        "n_instances_train": 0,
+        "n_instances_test": 0,
+        "n_panels": 1,
+        "n_hierarchy_levels": 0,
+        "n_timepoints": None,
+        "n_timepoints_train": None,
+        "n_timepoints_test": None,
         "n_dimensions": None,
         "frequency": None,
     }
     function: ClassVar[Callable[..., Any]]
 
     def __post_init__(self) -> None:
-        BaseForecastingDataset.__init__(self)
+        BaseDataset.__init__(self)
 
     def _load(self, *args: str) -> Any:
         parts = {"X": None, "y": type(self).function(**self.get_params())}

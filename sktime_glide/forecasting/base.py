@@ -1,55 +1,40 @@
 """sktime's forecaster interface over a model that works on arrays."""
 
+import warnings
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import replace
-from functools import wraps
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sktime.datatypes import convert_to
-from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
-from sktime.utils.validation.forecasting import check_fh
+from sktime.forecasting.base import ForecastingHorizon
 
-from sktime_glide.frames import Rows, as_frame
+from sktime_glide._checks import check_integer
+from sktime_glide.forecasting.adapter import SktimeAdapter, reads_only
+from sktime_glide.forecasting.containers import is_unlabelled, n_times, rows_from
+from sktime_glide.forecasting.isolation import all_or_nothing
+from sktime_glide.frames import Rows
 from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.jumps import check_new_rows
 from sktime_glide.frames.labelled import LabelledRows
+from sktime_glide.frames.layout import Positions
 
 DEFAULT_HORIZON = 12
 MAX_STEPS_AHEAD = 100_000
-_FRAMES = ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"]
 _HELD_VALUES, _SPARE_ROWS = 2_000_000, 256
 
 
-def all_or_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
-    """Make a method leave the forecaster as it was if it raises."""
+class GridForecaster(SktimeAdapter):
+    """Validates frames, holds a bounded history, and labels forecasts on the way out.
 
-    @wraps(method)
-    def guarded(self: "GridForecaster", *args: Any, **kwargs: Any) -> Any:
-        before = dict(self.__dict__)
-        try:
-            return method(self, *args, **kwargs)
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    return guarded
-
-
-class GridForecaster(BaseForecaster):
-    """Checks frames at the door, holds a bounded history, and labels forecasts on the way out.
-
-    A subclass sees only arrays. It implements ``_train``, ``_retrain``, ``_forecast`` and
-    ``_context``. pandas input does not pass through sktime's own checks: they cost more than a
-    forecast, and refuse data without saying which row or column is at fault.
+    A subclass sees only arrays. It implements ``_train``, ``_forecast`` and ``_context``, and may
+    implement ``_retrain``, ``_regroup``, ``_past_only`` and ``_holidays``. These replace a fitted
+    attribute and never change it in place, so that a refused call leaves nothing half done.
     """
 
     _tags = {
         "authors": "sktime-glide developers",
         "maintainers": "sktime-glide developers",
-        "y_inner_mtype": _FRAMES,
-        "X_inner_mtype": _FRAMES,
         "requires-fh-in-fit": False,
         "X-y-must-have-same-index": False,
         "capability:multivariate": True,
@@ -59,13 +44,21 @@ class GridForecaster(BaseForecaster):
         "capability:update": True,
     }
     _store: LabelledRows
-    _fh: ForecastingHorizon | None
 
     def _train(self, store: LabelledRows, horizon: int) -> None:
         raise NotImplementedError
 
     def _retrain(self, store: LabelledRows, new_rows: int) -> None:
         """Learn from new rows; by default, from scratch."""
+        self._train(store, self._horizon)
+
+    def _regroup(self, store: LabelledRows, positions: Positions) -> None:
+        """Take in new series; by default, train from scratch.
+
+        ``store`` has the grown layout, and ``positions`` says where each of its series and
+        instances stood before. In ``update`` it has the new rows too. In a backtest it has only
+        the rows held so far, in which the new series are all NaN.
+        """
         self._train(store, self._horizon)
 
     def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
@@ -76,91 +69,117 @@ class GridForecaster(BaseForecaster):
         """Return how many rows before an origin its forecast reads."""
         raise NotImplementedError
 
-    def _past_only(self) -> list[Any]:
+    def _past_only(self, columns: pd.Index) -> list[Any]:
+        """Return the labels of the columns not known ahead, given those of ``X``, if any."""
         return []
+
+    def _holidays(self) -> Any:
+        """Return the ``holidays`` parameter, which ``store.dates`` then reflects."""
+        return None
 
     # The way in
 
-    def _as_frame(self, data: Any, name: str) -> pd.DataFrame | None:
-        if data is None or (name == "X" and not self.get_tag("capability:exogenous")):
-            return None
-        if not _is_plain(data):
-            X, y, *_ = super()._check_X_y(**{name: data})
-            return y if name == "y" else X
-        frame = as_frame(data, name)
-        if isinstance(data, np.ndarray) and self.is_fitted:
-            # An array has no labels: its rows are those after the cutoff.
-            layout, coder = self._store.layout, self._store.coder
-            columns = coder.columns if name == "X" and coder else layout.columns
-            frame.index = layout.grid.times(self._store.history.stop + np.arange(len(frame)))
-            frame.columns = columns if len(columns) == frame.shape[1] else frame.columns
-        return frame if name == "y" or frame.shape[1] else None
-
-    def _check_X_y(self, X: Any = None, y: Any = None, **_: Any) -> tuple[Any, Any, None, None]:
-        frame = self._as_frame(y, "y")
-        if frame is not None and not self.is_fitted and _is_plain(y):
-            mtype = _FRAMES[min(frame.index.nlevels, 3) - 1]
-            mtype = "np.ndarray" if isinstance(y, np.ndarray) else mtype
-            self._remember_type("pd.Series" if isinstance(y, pd.Series) else mtype, frame.columns)
-            self._series_name = y.name if isinstance(y, pd.Series) else None
-        return self._as_frame(X, "X"), frame, None, None
-
-    def _check_X(self, X: Any = None) -> tuple[Any, None]:
-        if isinstance(X, np.ndarray) and self._store.coder and len(X) > self._store.history.stop:
+    def _after_cutoff(self, frame: pd.DataFrame, name: str, named: bool) -> pd.DataFrame:
+        layout, coder = self._store.layout, self._store.coder
+        columns = coder.columns if name == "X" and coder else layout.columns
+        instances = frame.index.levshape[0] if frame.index.nlevels > 1 else None
+        held = None if layout.instances is None else layout.n_instances
+        if not named and len(columns) != frame.shape[1]:
             raise ValueError(
-                "X is an array longer than the history, so it may hold past rows too. Pass only "
-                "the rows after the cutoff, or a DataFrame with times."
+                f"{name} is an array of {frame.shape[1]} columns, but the model holds "
+                f"{len(columns)}. Pass them all, or a DataFrame that names them."
             )
-        return self._as_frame(X, "X"), None
+        if instances != held:
+            raise ValueError(
+                f"{name} has no labels and {instances or 'no'} instances, but the model holds "
+                f"{held or 'none'}. Pass them all, or a DataFrame that names them."
+            )
+        rows = self._store.history.stop + np.arange(len(frame) // layout.n_instances)
+        frame = frame.set_axis(layout.index(rows)) if len(rows) else frame
+        return frame if named else frame.set_axis(columns, axis=1)
 
-    def _remember_type(self, mtype: str, columns: pd.Index) -> None:
-        self._y_metadata = {"mtype": mtype, "feature_names": columns.tolist()}
-        self._y_mtype_last_seen = mtype
-
-    def _update_y_X(self, y: Any, X: Any = None, enforce_index_type: Any = None) -> None:
-        if self.get_config()["remember_data"]:
-            super()._update_y_X(y, X)
-
-    def _check_fh(self, fh: Any, pred_int: bool = False) -> ForecastingHorizon | None:
-        if fh is not None:
-            self._fh = check_fh(deepcopy(fh))
-        elif self._fh is None and self.is_fitted:
-            raise ValueError("No forecasting horizon was given. Pass `fh` to `fit` or `predict`.")
-        return self._fh
+    def _check_future(self, X: Any) -> None:
+        if self._store.coder and is_unlabelled(X) and n_times(X) > self._store.history.stop:
+            raise ValueError(
+                "X has no times and is longer than the history, so it may hold past rows too. "
+                "Pass only the rows after the cutoff, or a DataFrame with times."
+            )
 
     def _hold(self, store: LabelledRows) -> None:
         self._store = replace(store, history=store.history.tail(self._capacity))
-        self._cutoff = store.cutoff
+        self._announce(store.cutoff, store.layout.columns)
 
-    def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        store = LabelledRows.new(y, X, self._past_only())
-        rows, n_series = store.history.values.shape
+    def _set_capacity(self, rows: int, store: LabelledRows) -> None:
+        most = _HELD_VALUES // store.history.values.shape[1]
+        self._capacity = max(min(rows, most), self._context() + _SPARE_ROWS)
+
+    def _fit_frames(
+        self, y: pd.DataFrame, X: pd.DataFrame | None, fh: ForecastingHorizon | None
+    ) -> None:
+        past_only = self._past_only(pd.Index([]) if X is None else X.columns)
+        store = LabelledRows.new(y, X, past_only, self._holidays())
+        rows = len(store.history.values)
         farthest = 0 if fh is None else int(store.rows(fh).max()) + 1 - rows
         self._horizon = farthest if farthest > 0 else DEFAULT_HORIZON
+        _warn_of_placeholders(store)
         self._train(store, self._horizon)
-        self._capacity = max(min(rows, _HELD_VALUES // n_series), self._context() + _SPARE_ROWS)
+        self._set_capacity(rows, store)
         self._hold(store)
-        return self
 
     def fit_predict(self, y: Any, X: Any = None, fh: Any = None, X_pred: Any = None) -> Any:
         """Fit, then forecast; the future rows of ``X`` serve if ``X_pred`` is not given."""
-        if X_pred is None and isinstance(X, np.ndarray) and X.ndim <= 2:
-            X_pred = X[len(y) :]
+        if X_pred is None and is_unlabelled(X):
+            X_pred = rows_from(X, n_times(y))
         return self.fit(y, X, fh).predict(X=X if X_pred is None else X_pred)
 
-    update = all_or_nothing(BaseForecaster.update)
+    def _update_frames(self, y: pd.DataFrame, X: pd.DataFrame | None, update_params: bool) -> None:
+        store, positions = self._store.grown(y, X)
+        rows, covariates = store.read(y, X)
+        self._check_jumps(rows)
+        self._absorb(store, rows, covariates, update_params, positions)
+        if self._store.history.stop > store.history.stop:
+            _warn_of_placeholders(self._store)
 
-    def _update(
-        self, y: pd.DataFrame, X: pd.DataFrame | None = None, update_params: bool = True
-    ) -> Self:
-        self._absorb(*self._store.read(y, X), update_params)
-        return self
+    def _check_jumps(self, y: Rows) -> None:
+        check_new_rows(self._store.layout.grid, self._store.history, y.row, self._declared_jump)
 
-    def _absorb(self, y: Rows, X: Rows | None, update_params: bool) -> None:
-        store = self._store.merged(y, X, keep=self._capacity)
+    def _declared_jump(self) -> int:
+        jump = self.get_config().get("max_jump")
+        check_integer("max_jump", jump, 0, optional=True)
+        return jump or 0
+
+    def _absorb(
+        self,
+        store: LabelledRows,
+        y: Rows,
+        X: Rows | None,
+        update_params: bool,
+        positions: Positions | None = None,
+    ) -> None:
+        merged = store.merged(y, X, keep=self._capacity)
+        self._admit(merged, positions)
         if update_params:
-            self._retrain(store, max(store.history.stop - self._store.history.stop, 1))
-        self._hold(store)
+            self._retrain(merged, max(merged.history.stop - store.history.stop, 1))
+        self._hold(merged)
+
+    def _admit(self, store: LabelledRows, positions: Positions | None) -> None:
+        if positions is not None:
+            self._regroup(store, positions)
+            self._set_capacity(self._capacity, store)
+
+    @all_or_nothing
+    def erase(self, cells: Any) -> Self:
+        """Turn held values into gaps, without training. A NaN in ``update`` erases nothing.
+
+        Parameters
+        ----------
+        cells : pd.DataFrame or pd.Series of bool
+            True where a value is to be erased, labelled as ``y`` is. Any of its rows and columns
+            may be left out.
+        """
+        self.check_is_fitted()
+        self._hold(self._store.erased(self._as_frame(cells, "y", follows=False)))
+        return self
 
     # The way out
 
@@ -210,27 +229,8 @@ class GridForecaster(BaseForecaster):
             )
         return values
 
-    def _like_y(self, frame: pd.DataFrame) -> Any:
-        mtype = self._y_metadata["mtype"]
-        if mtype == "pd.Series":
-            return frame.iloc[:, 0].rename(self._series_name)
-        if mtype in _FRAMES:
-            return frame
-        return convert_to(frame, mtype, store=self._converter_store_y, store_behaviour="freeze")
-
-    def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.DataFrame:
+    def _point_frame(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.DataFrame:
         return self._labelled(fh, X, self._forecast)
-
-    @all_or_nothing
-    @wraps(BaseForecaster.predict)
-    def predict(self, fh: Any = None, X: Any = None) -> Any:  # noqa: D102
-        self.check_is_fitted()
-        return self._like_y(self._predict(self._check_fh(fh), self._check_X(X)[0]))
-
-    predict_quantiles = all_or_nothing(BaseForecaster.predict_quantiles)
-    predict_interval = all_or_nothing(BaseForecaster.predict_interval)
-    predict_var = all_or_nothing(BaseForecaster.predict_var)
-    predict_proba = all_or_nothing(BaseForecaster.predict_proba)
 
     @all_or_nothing
     def update_predict_single(
@@ -241,6 +241,7 @@ class GridForecaster(BaseForecaster):
         X = self._as_frame(X, "X")
         return self.update(y, X, update_params).predict(fh, X)
 
+    @reads_only
     def predict_residuals(self, y: Any = None, X: Any = None) -> Any:
         """Return ``y`` less its forecast, which is one step ahead for rows up to the cutoff.
 
@@ -258,7 +259,7 @@ class GridForecaster(BaseForecaster):
             held = history.since(self._earliest(history))
             frame = layout.frame(held.values, np.arange(held.start, held.stop))
         else:
-            frame = as_frame(y, "y") if isinstance(y, np.ndarray) else self._as_frame(y, "y")
+            frame = self._as_frame(y, "y", follows=False)
         actual = layout.read(frame, "y")
         if actual.row.min() < history.start:
             store = store.merged(actual[actual.row < history.start], store.read(frame, X)[1])
@@ -271,8 +272,16 @@ class GridForecaster(BaseForecaster):
         return self._like_y(pd.DataFrame(residuals, frame.index, layout.columns))
 
 
-def _is_plain(data: Any) -> bool:
-    """Tell frames and 2-D arrays from the containers that sktime has to convert."""
-    if isinstance(data, pd.DataFrame):
-        return not (data.size and isinstance(data.iat[0, 0], pd.Series))
-    return isinstance(data, pd.Series) or (isinstance(data, np.ndarray) and data.ndim <= 2)
+def _warn_of_placeholders(store: LabelledRows) -> None:
+    """Say so if the newest rows hold no value at all, since forecasts start after them."""
+    history = store.history
+    if not np.isnan(history.values[-1]).all():
+        return
+    filled = history.start + np.flatnonzero(~np.isnan(history.values).all(axis=1))
+    times = store.layout.grid.times(filled[-1:] if len(filled) else np.array([history.start]))
+    warnings.warn(
+        f"y has no value {'after' if len(filled) else 'since before'} {times[0]}, but its rows run "
+        f"to {store.cutoff[0]}, and forecasts start after that. If the empty rows are "
+        "placeholders, drop them with dropna(how='all').",
+        stacklevel=2,
+    )

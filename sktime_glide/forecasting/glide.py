@@ -1,24 +1,23 @@
 """The GLIDE forecaster."""
 
-from copy import deepcopy
-from functools import partial
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sktime.forecasting.base import ForecastingHorizon
-from sktime.utils.validation.forecasting import check_alpha
 
-from sktime_glide.forecasting import parameters, rolling, saving
+from sktime_glide.forecasting import parameters, saving
+from sktime_glide.forecasting.adapter import HorizonParameter
 from sktime_glide.forecasting.inspection import Inspection
+from sktime_glide.forecasting.isolation import snapshot
+from sktime_glide.forecasting.probabilistic import QuantileForecaster
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.training import fitting
 from sktime_glide.training.preparation import MAX_HORIZON
 
 
-class GLIDEForecaster(Inspection, rolling.RollingForecaster):
+class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
     """Forecast many related series with a graph network that follows changing relationships.
 
     Temporal convolutions read each series, a GLIDE layer passes features along the paths of a
@@ -27,8 +26,8 @@ class GLIDEForecaster(Inspection, rolling.RollingForecaster):
     hierarchy, every (instance, column) pair is a node of one graph.
 
     ``update(update_params=False)`` only takes in new rows. ``update_params=True`` also trains for
-    up to 40 steps from the current weights. Rows that overlap held ones replace them, and the
-    cutoff never moves back.
+    up to 40 steps from the current weights. Values that overlap held ones replace them, a NaN
+    erases nothing, and the cutoff never moves back. New columns and instances join the model.
 
     Parameters
     ----------
@@ -87,8 +86,6 @@ class GLIDEForecaster(Inspection, rolling.RollingForecaster):
     _tags = {
         "category": ["deep_learning"],
         "capability:exogenous": True,
-        "capability:pred_int": True,
-        "capability:pred_int:insample": True,
         "capability:random_state": True,
         "property:randomness": "derandomized",
     }
@@ -132,32 +129,7 @@ class GLIDEForecaster(Inspection, rolling.RollingForecaster):
         self.verbose = verbose
         super().__init__()
 
-    # sktime's `fh` is a read-only property. The constructor's value is kept under the same name
-    # in __dict__, where the property hides it from everything but get_params.
-
-    @property
-    def fh(self) -> Any:
-        """The horizon last passed to ``fit`` or ``predict``, else the constructor's."""
-        return self.__dict__["fh"] if self._fh is None else self._fh
-
-    @fh.setter
-    def fh(self, value: Any) -> None:
-        self.__dict__["fh"], self._fh = value, None
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the constructor's parameters."""
-        return super().get_params(deep) | {"fh": self.__dict__["fh"]}
-
-    def _check_fh(self, fh: Any, pred_int: bool = False) -> ForecastingHorizon | None:
-        if fh is not None or self._fh is not None:
-            return super()._check_fh(fh, pred_int)
-        try:
-            return super()._check_fh(self.fh, pred_int)
-        except TypeError as error:
-            allowed = "an integer, a list of integers, a ForecastingHorizon or None"
-            raise ValueError(f"fh must be {allowed}; found {self.fh!r}.") from error
-
-    def _past_only(self) -> list[Any]:
+    def _past_only(self, columns: pd.Index) -> list[Any]:
         names = self.past_covariates
         return [] if names is None else list(names) if pd.api.types.is_list_like(names) else [names]
 
@@ -187,73 +159,15 @@ class GLIDEForecaster(Inspection, rolling.RollingForecaster):
         forecast = self._model.forecast(history, origins, steps)
         return forecast.point if alpha is None else self._model.quantiles(forecast, np.array(alpha))
 
-    def _predict_quantiles(
-        self, fh: ForecastingHorizon, X: Any, alpha: list[float]
-    ) -> pd.DataFrame:
-        columns = self._get_columns("predict_quantiles", alpha=alpha)
-        return self._labelled(fh, X, partial(self._forecast, alpha=alpha), columns)
-
-    def _predict_var(
-        self, fh: ForecastingHorizon, X: Any = None, cov: bool = False
-    ) -> pd.DataFrame:
-        if cov:
-            raise NotImplementedError("Only each step's own variance is modelled: use cov=False.")
-        quantiles = partial(self._forecast, alpha=(np.arange(400) + 0.5) / 400)
-        return self._labelled(fh, X, lambda *where: quantiles(*where).var(axis=-1))
-
-    def predict_rolling(
-        self, y: Any, cutoffs: Any = None, fh: Any = None, X: Any = None, alpha: Any = None
-    ) -> pd.DataFrame:
-        """Forecast from many cutoffs at once, without training and without changing the model.
-
-        Each forecast reads the rows up to its cutoff, as ``update(update_params=False)`` and
-        ``predict`` would. Cutoffs inside the training rows are in-sample for the weights.
-
-        Parameters
-        ----------
-        y : pd.DataFrame or pd.Series
-            Rows that follow, or overlap, those that the model holds.
-        cutoffs : array-like of times, optional
-            By default, every time of ``y`` for which ``X``, if it is needed, covers the horizon.
-        fh : int or list of int, optional
-            Steps ahead; by default the model's horizon.
-        X : pd.DataFrame, optional
-            Covariates for the rows of ``y`` and for every step ahead.
-        alpha : float or list of float, optional
-            Quantile levels to add, as columns named like ``"q0.1"``.
-
-        Returns
-        -------
-        pd.DataFrame
-            Columns ``cutoff``, ``time``, ``step``, ``series``, ``actual`` and ``forecast``.
-            ``actual`` is NaN where it is not known.
-        """
-        self.check_is_fitted()
-        if fh is None:
-            fh = self._fh if self._fh is not None and self._fh.is_relative else self._horizon
-        steps, X = self._steps(fh), self._as_frame(X, "X")
-        rows, covariates = self._store.read(self._as_frame(y, "y"), X)
-        store = self._store.merged(rows, covariates)
-        grid = store.layout.grid
-        chosen = rows.row if cutoffs is None else grid.rows(grid.parse(cutoffs), "cutoffs")
-        if cutoffs is None and covariates is not None and store.known.any():
-            # Keep at least the first, so that an X that is too short is named as the fault.
-            chosen = chosen[chosen <= max(covariates.row.max() - steps[-1], chosen.min())]
-        if not len(chosen):
-            raise ValueError("cutoffs is empty. Pass at least one time, or None for all.")
-        origins = np.unique(chosen) + 1
-        if origins[-1] > store.history.stop:
-            raise ValueError(f"cutoffs must not pass the last row of y, {store.cutoff[0]}.")
-        levels = [] if alpha is None else check_alpha(deepcopy(alpha))
-        forecast = partial(self._forecast, alpha=[0.5, *levels])
-        values = np.moveaxis(self._from_origins(store, X, origins, steps, forecast), -1, 0)
-        columns = dict(zip(["forecast", *(f"q{a}" for a in levels)], values, strict=True))
-        return rolling.tidy(store.layout, store.history, origins, steps, columns)
+    def _quantiles(
+        self, history: RowBuffer, origins: np.ndarray, steps: int, alpha: Any
+    ) -> np.ndarray:
+        return self._forecast(history, origins, steps, alpha)
 
     def save_safetensors(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, atomically, in a format that runs no code."""
         self.check_is_fitted()
-        saving.write(saving.to_state(self), path)
+        saving.write(saving.to_state(snapshot(self)), path)
 
     @classmethod
     def load_safetensors(cls, path: str | PathLike[str]) -> Self:
@@ -261,10 +175,8 @@ class GLIDEForecaster(Inspection, rolling.RollingForecaster):
         return saving.restore(cls.__new__(cls), saving.read(path))
 
     def __getstate__(self) -> dict[str, Any]:
-        remembered = {
-            k: v for k, v in vars(self).items() if k in ("_y", "_X", "_converter_store_y")
-        }
-        return saving.to_state(self) | {"remembered": remembered}
+        view = snapshot(self)
+        return saving.to_state(view) | {"remembered": view._other_attributes(saving.ATTRIBUTES)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(saving.restore(self, state)).update(state["remembered"])

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sktime.forecasting.base import BaseForecaster
 from sktime.split import ExpandingWindowSplitter, SlidingWindowSplitter
-from sktime.utils.validation.forecasting import check_fh
+from sktime.utils.validation.forecasting import check_cv, check_fh
 
-from sktime_glide.forecasting.base import MAX_STEPS_AHEAD, GridForecaster, all_or_nothing
+from sktime_glide.forecasting.base import MAX_STEPS_AHEAD, GridForecaster
+from sktime_glide.forecasting.isolation import all_or_nothing, snapshot
 from sktime_glide.frames import Layout, Rows
 from sktime_glide.frames.buffer import RowBuffer, padded
 from sktime_glide.frames.labelled import LabelledRows
+from sktime_glide.frames.tidy import series_columns
 
 
 class RollingForecaster(GridForecaster):
@@ -40,42 +41,88 @@ class RollingForecaster(GridForecaster):
             raise ValueError(f"fh must be relative steps from 1 to {MAX_STEPS_AHEAD}; found {fh}.")
         return steps
 
-    update_predict = all_or_nothing(BaseForecaster.update_predict)
+    def _read_later(self, y: Any, X: pd.DataFrame | None) -> tuple[Rows, Rows | None]:
+        """Read the rows of a backtest. New series join first, before the model sees any value."""
+        store, positions = self._store.grown(y, X)
+        rows = store.read(y, X)
+        self._admit(store, positions)
+        self._hold(store)
+        return rows
 
-    def _predict_moving_cutoff(
+    @all_or_nothing
+    def update_predict(
         self,
         y: Any,
-        cv: Any,
+        cv: Any = None,
         X: Any = None,
         update_params: bool = True,
         reset_forecaster: bool = True,
     ) -> Any:
-        steps, (rows, covariates) = self._steps(cv.get_fh()), self._store.read(y, X)
+        """Update and forecast at each split of ``y``, as sktime's method of this name does.
+
+        Parameters
+        ----------
+        y : pd.DataFrame or pd.Series
+            Rows that follow, or overlap, those that the model holds.
+        cv : sktime splitter, optional
+            Gives the cutoffs and the horizon. By default every row is a cutoff, one step ahead.
+        X : pd.DataFrame, optional
+            Covariates for the rows of ``y`` and for every step ahead.
+        update_params : bool, default=True
+            Train at each cutoff.
+        reset_forecaster : bool, default=True
+            Leave the model as it was.
+
+        Returns
+        -------
+        pd.DataFrame or pd.Series
+            For one step, laid out as ``y``. For several, the columns of each cutoff side by side.
+        """
+        self.check_is_fitted()
+        cv = ExpandingWindowSplitter(initial_window=1) if cv is None else check_cv(cv)
+        model = snapshot(self) if reset_forecaster else self
+        y, X = self._as_frame(y, "y"), self._as_frame(X, "X")
+        steps, (rows, covariates) = self._steps(cv.get_fh()), model._read_later(y, X)
+        if not reset_forecaster:
+            self._check_jumps(rows)
         origins, used = cutoffs(cv, y, rows)
-        before = dict(self.__dict__)
         if update_params:
-            first, forecasts = int(rows.row.min()), []
-            start = self._store.merged(rows[[rows.row.argmin()]], None)
-            self._store = replace(start, history=start.history.until(first))
-            for origin in origins:
-                if (new := used & (rows.row >= first) & (rows.row < origin)).any():
-                    self._absorb(rows[new], covariates, update_params=True)
-                first = origin
-                forecasts.append(
-                    self._from_origins(self._store, X, origin[None], steps, self._forecast)
-                )
-            values = np.concatenate(forecasts)
-            if before["_store"].history.stop > self._store.history.stop:
-                self._hold(before["_store"].merged(rows[used], covariates))
+            values = model._training_at(
+                origins, steps, rows[used], covariates, X, int(rows.row.min())
+            )
         else:
-            store = self._store.merged(rows[used], covariates) if used.any() else self._store
-            values = self._from_origins(store, X, origins, steps, self._forecast)
-            self._hold(store)
-        if reset_forecaster:
-            self.__dict__ = before
-        series = self._y_metadata["mtype"] == "pd.Series"
-        frame = wide(self._store.layout, values, origins, steps, series)
-        return self._like_y(frame) if len(steps) == 1 else frame
+            store = model._store.merged(rows[used], covariates) if used.any() else model._store
+            values = model._from_origins(store, X, origins, steps, model._forecast)
+            model._hold(store)
+        frame = wide(model._store.layout, values, origins, steps, model._container == "pd.Series")
+        return model._like_y(frame) if len(steps) == 1 else frame
+
+    def _training_at(
+        self,
+        origins: np.ndarray,
+        steps: np.ndarray,
+        rows: Rows,
+        covariates: Rows | None,
+        X: pd.DataFrame | None,
+        first: int,
+    ) -> np.ndarray:
+        """Go back to the row ``first``, then train on ``rows`` and forecast, origin by origin."""
+        before, forecasts = self._store, []
+        blank = Rows(
+            np.array([first]), np.zeros(1, int), np.full((1, rows.values.shape[1]), np.nan)
+        )
+        start = before.merged(blank, None)
+        self._store = replace(start, history=start.history.until(first))
+        for origin in origins:
+            if (new := (rows.row >= first) & (rows.row < origin)).any():
+                self._absorb(self._store, rows[new], covariates, update_params=True)
+            first = origin
+            forecasts.append(
+                self._from_origins(self._store, X, origin[None], steps, self._forecast)
+            )
+        if before.history.stop > self._store.history.stop:
+            self._hold(before.merged(rows, covariates) if len(rows.row) else before)
+        return np.concatenate(forecasts)
 
 
 def cutoffs(cv: Any, y: pd.DataFrame, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -139,6 +186,7 @@ def tidy(
         "cutoff": layout.grid.times(origins - 1).repeat(len(steps) * n),
         "time": layout.grid.times(rows).repeat(n),
         "step": np.tile(steps.repeat(n), len(origins)),
-        "series": layout.series.to_flat_index()[np.tile(np.arange(n), len(rows))],
     }
-    return pd.DataFrame(labels | {k: v.ravel() for k, v in {"actual": actual, **columns}.items()})
+    values = {name: array.ravel() for name, array in {"actual": actual, **columns}.items()}
+    series = series_columns(layout, np.tile(np.arange(n), len(rows)), [*labels, *values])
+    return pd.DataFrame(labels | series | values, copy=False)

@@ -12,11 +12,9 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from sktime_glide.frames import CovariateCoder, Layout, TimeGrid
 from sktime_glide.frames.buffer import RowBuffer
-from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.optimisation.loop import Record
-from sktime_glide.storage.labels import decode, encode
+from sktime_glide.storage.labels import decode, decode_labels, encode, encode_labels
 from sktime_glide.training.core import Core
 from sktime_glide.training.model import Model
 from sktime_glide.training.plan import Plan
@@ -24,6 +22,7 @@ from sktime_glide.training.warp import Warp
 from sktime_glide.training.windows import Scales
 
 FORMAT, VERSION = "sktime-glide", 1
+ATTRIBUTES = ("_model", "_store", "_horizon", "_seed", "_capacity")  # what the state describes
 _HISTORY = ("values", "covariates", "latest", "lowest")
 
 
@@ -40,19 +39,13 @@ def to_state(forecaster: Any) -> dict[str, Any]:
     if not forecaster.is_fitted:
         return state
     model, store = forecaster._model, forecaster._store
-    layout, coder = store.layout, store.coder
     fitted = {
         "plan": asdict(model.plan),
         "seed": forecaster._seed,
         "capacity": forecaster._capacity,
         "first_row": store.history.start,
-        "fh": encode(forecaster._fh),
-        "container": forecaster._y_metadata["mtype"],
-        "series_name": encode(getattr(forecaster, "_series_name", None)),
-        "grid": encode([layout.grid.first, layout.grid.step]),
-        "columns": encode(layout.columns),
-        "instances": encode(layout.instances),
-        "covariates": coder and encode([coder.columns, coder.categories, coder.past_only]),
+        **{name: encode(value) for name, value in forecaster._interface_state().items()},
+        **encode_labels(store),
     }
     arrays = {
         "quantiles": model.table,
@@ -95,21 +88,15 @@ def _restore_fitted(forecaster: Any, fitted: dict[str, Any], arrays: dict[str, n
         named = [f"cuda:{k}" for k in range(torch.cuda.device_count())]
         core.to(forecaster.device if forecaster.device in named else "cuda")
     records = [Record(int(step), *losses) for step, *losses in arrays["training"].tolist()]
-    grid, columns = TimeGrid(*decode(fitted["grid"])), decode(fitted["columns"])
-    store = LabelledRows(
-        Layout(grid, columns, decode(fitted["instances"])),
-        fitted["covariates"] and CovariateCoder(*decode(fitted["covariates"])),
-        RowBuffer(fitted["first_row"], **group("history.")),
-    )
+    store = decode_labels(fitted, RowBuffer(fitted["first_row"], **group("history.")))
     forecaster._model = Model(
         core, Warp(**group("warp.")), Scales(**group("scales.")), arrays["quantiles"], records
     )
     forecaster._horizon, forecaster._seed = core.plan.horizon, fitted["seed"]
-    forecaster._capacity, forecaster._fh = fitted["capacity"], decode(fitted["fh"])
-    forecaster._series_name = decode(fitted["series_name"])
-    forecaster._remember_type(fitted["container"], columns)
+    forecaster._capacity = fitted["capacity"]
+    interface = (decode(fitted[name]) for name in ("fh", "container", "series_name"))
+    forecaster._restore_interface(store.layout.columns, *interface)
     forecaster._hold(store)
-    forecaster._is_vectorized, forecaster._state = False, "fitted"
 
 
 def write(state: dict[str, Any], path: str | os.PathLike[str]) -> None:
@@ -121,17 +108,21 @@ def write(state: dict[str, Any], path: str | os.PathLike[str]) -> None:
             f"A label or parameter cannot be saved as JSON ({error}). Use text, numbers, times or "
             "tuples of those as labels, or save with pickle."
         ) from error
-    with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
-        draft = Path(folder, "model")
-        with draft.open("wb") as file:
-            file.write(save(state["arrays"], {FORMAT: header}))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+    try:
+        with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
+            draft = Path(folder, "model")
+            with draft.open("wb") as file:
+                file.write(save(state["arrays"], {FORMAT: header}))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:  # name the caller's path, not the draft's
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Read what :func:`write` wrote."""
+    Path(path).open("rb").close()  # safetensors' own errors do not all name the path
     try:
         with safe_open(os.fspath(path), "numpy") as file:
             state = json.loads((file.metadata() or {})[FORMAT])

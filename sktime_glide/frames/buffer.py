@@ -70,6 +70,16 @@ class RowBuffer:
         covariates = kept.covariates[: len(kept.values)]
         return replace(kept, values=kept.values.copy(), covariates=covariates.copy())
 
+    def regrouped(self, series: np.ndarray, instances: np.ndarray) -> "RowBuffer":
+        """Take the series and instances at these positions; -1 gives a new one, all NaN."""
+        return RowBuffer(
+            self.start,
+            taken(self.values, series, axis=1),
+            taken(self.covariates, instances, axis=1) if self.covariates.size else self.covariates,
+            taken(self.latest, series),
+            taken(self.lowest, series),
+        )
+
     def filled(self, default: np.ndarray) -> np.ndarray:
         """Return the values filled forward, with ``default`` before a series' first value."""
         return fill_forward(self.values, np.where(np.isnan(self.latest), default, self.latest))
@@ -79,3 +89,10 @@ def padded(array: np.ndarray, rows: int) -> np.ndarray:
     """Copy the first ``rows`` rows, with NaN where the array has none."""
     missing = np.full((max(rows - len(array), 0), *array.shape[1:]), np.nan, array.dtype)
     return np.concatenate([array[:rows], missing])
+
+
+def taken(array: np.ndarray, positions: np.ndarray, axis: int = 0) -> np.ndarray:
+    """Take ``positions`` along an axis, with NaN where a position is -1."""
+    result = array.take(positions, axis)
+    np.moveaxis(result, axis, 0)[positions < 0] = np.nan
+    return result

@@ -1,6 +1,5 @@
 """The regular time grid behind an index, and the row number of each time on it."""
 
-import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,18 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas import offsets
-from pandas.tseries.frequencies import to_offset
 
 from sktime_glide._checks import listing
+from sktime_glide.frames.steps import find_step, seconds, ticks
+from sktime_glide.frames.working import DAY, OpeningTimes
 
 MAX_ROWS_PER_TIME = 20
-_SPARE_TIMES = 512
-_MONTHLY = (
-    (offsets.MonthBegin, offsets.QuarterBegin, offsets.YearBegin),
-    (offsets.MonthEnd, offsets.QuarterEnd, offsets.YearEnd),
-    (offsets.BMonthBegin, offsets.BQuarterBegin, offsets.BYearBegin),
-    (offsets.BMonthEnd, offsets.BQuarterEnd, offsets.BYearEnd),
-)
+DAYS_PER_YEAR = 365.25
+_SPARE_TIMES, _SPARE_YEARS = 512, 10
 
 
 @dataclass(frozen=True)
@@ -27,22 +22,17 @@ class TimeGrid:
     """Times ``first + row * step``, for any integer row.
 
     ``first`` is an index of length one, so it carries the dtype, time zone and name. ``step`` is
-    an integer for integer and period indexes, and a date offset for dates.
+    an integer for integer and period indexes, and a date offset or opening times for dates.
     """
 
     first: pd.Index
     step: Any
-    _recent: list[Any] = field(default_factory=lambda: [(0, ())], repr=False, compare=False)
+    cache: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
-    def infer(cls, times: pd.Index, name: str) -> "TimeGrid":
+    def infer(cls, times: pd.Index, name: str, panel: bool = False) -> "TimeGrid":
         """Find the grid of sorted, unique times, from which rows may be absent."""
-        if isinstance(times, pd.DatetimeIndex):
-            grid = cls(times[:1], times.freq or _date_step(times, name))
-        elif len(times) == 1:
-            grid = cls(times, times.freq.n if isinstance(times, pd.PeriodIndex) else 1)
-        else:
-            grid = cls(times[:1], _common_step(_ticks(times)))
+        grid = cls(times[:1], find_step(times, name, panel))
         span = int(grid.rows(times[-1:], name)[0]) + 1
         if span > MAX_ROWS_PER_TIME * len(times):
             raise ValueError(
@@ -57,23 +47,40 @@ class TimeGrid:
         if not len(times):
             return np.zeros(0, int)
         if self._stride is not None:
-            rows, off = np.divmod(_ticks(times) - _ticks(self.first)[0], self._stride)
+            rows, off = np.divmod(ticks(times) - ticks(self.first)[0], self._stride)
+        elif isinstance(self.step, OpeningTimes):
+            rows = self.step.count(seconds(times.tz_localize(None))) - self._first_opening
+            off = self._opening_times(rows) != times
         else:
-            start, wanted = self.first.tz_localize(None)[0], times.tz_localize(None)
-            before = pd.date_range(start, wanted.min(), freq=-self.step)[:0:-1]
-            after = pd.date_range(start, max(start, wanted.max()), freq=self.step)
-            span = before.append(after)
-            rows = span.get_indexer(wanted)
-            if times.tz is not None and (rows < 0).any():  # a time that the clocks skipped
-                span = span.tz_localize(times.tz, np.ones(len(span), bool), "shift_forward")
-                rows = np.where(rows < 0, span.get_indexer(times), rows)
-            rows, off = rows - len(before), rows < 0
+            rows, off = self._offset_rows(times)
         if off.any():
             raise ValueError(
                 f"{name} has times off the regular grid (step {self.step} from {self.first[0]}): "
-                f"{listing(times[off != 0])}. Drop those rows or resample to a regular frequency."
+                f"{listing(times[off != 0])}. {self._off_grid_advice()}"
             )
         return rows
+
+    def _offset_rows(self, times: pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray]:
+        low, span = self.cache.get("times", (0, ()))
+        if len(span):
+            rows = span.asi8.searchsorted(times.asi8).clip(max=len(span) - 1)
+            if not (off := span.asi8[rows] != times.asi8).any():
+                return low + rows, off
+        start, wanted = self.first.tz_localize(None)[0], times.tz_localize(None)
+        before = pd.date_range(start, wanted.min(), freq=-self.step)[:0:-1]
+        span = before.append(pd.date_range(start, max(start, wanted.max()), freq=self.step))
+        rows = span.get_indexer(wanted)
+        if times.tz is not None and (rows < 0).any():  # a time that the clocks skipped
+            rows = np.where(rows < 0, self._localised(span).get_indexer(times), rows)
+        return rows - len(before), rows < 0
+
+    def _off_grid_advice(self) -> str:
+        if self.open_days.all() and not isinstance(self.step, OpeningTimes):
+            return "Round those times to the grid, drop them, or resample to a regular frequency."
+        return (
+            "The grid is a working calendar, and is closed then. Drop those rows, or fit again "
+            "with them included."
+        )
 
     def row(self, time: Any, name: str) -> int:
         """Return the row of one time, which may be written as text."""
@@ -95,48 +102,132 @@ class TimeGrid:
         if isinstance(first, pd.PeriodIndex):
             ordinals = first.asi8[0] + rows * self.step
             return pd.PeriodIndex.from_ordinals(ordinals, freq=first.freq, name=first.name)
-        if not isinstance(first, pd.DatetimeIndex):
+        if isinstance(self.step, OpeningTimes):
+            return self._opening_times(rows).rename(first.name)
+        if isinstance(first, pd.DatetimeIndex):
+            span = self._remembered_range(low, count)
+        else:
             start = int(first[0]) + low * self.step
             span = pd.RangeIndex(start, start + count * self.step, self.step)
-        elif self._stride is not None:
-            span = self._clock_times(low, count)
-        else:
-            start = first.tz_localize(None)[0]
-            span = pd.date_range(
-                start + low * self.step if low else start,
-                periods=count,
-                freq=self.step,
-                unit=first.unit,
-                tz=first.tz,
-                ambiguous=True,
-                nonexistent="shift_forward",
-            )
         whole = len(rows) == count and (np.diff(rows) == 1).all()
         return (span if whole else span[rows - low]).rename(first.name)
 
-    def calendar_periods(self) -> list[int]:
-        """Return the rows in a day, a week and a year, where those are two or more."""
-        if isinstance(self.first, pd.PeriodIndex):
-            start = pd.Period("2000-01-03", self.first.freq.base)
-            span = (start + 20 * self.step).start_time - start.start_time
-        elif isinstance(self.first, pd.DatetimeIndex):
-            start = self.first.tz_localize(None)[0]
-            span = start + 20 * self.step - start
-        else:
-            return []
-        rows = [round(20 * days * 86400 / max(span.total_seconds(), 1)) for days in (1, 7, 365.25)]
-        return [count for count in rows if count >= 2]
+    @cached_property
+    def open_days(self) -> np.ndarray:
+        """Whether each weekday, from Monday, is open: all are, except on a working calendar."""
+        if isinstance(self.step, OpeningTimes):
+            return self.step.rows_by_weekday > 0
+        if isinstance(self._offset, offsets.CDay | offsets.CustomBusinessHour):
+            return self._offset.calendar.weekmask
+        return np.arange(7) < (
+            5 if isinstance(self._offset, offsets.BDay | offsets.BusinessHour) else 7
+        )
 
-    def _clock_times(self, low: int, count: int) -> pd.DatetimeIndex:
+    @cached_property
+    def rows_per_day(self) -> float | None:
+        """The rows in a typical open day: 24 for hours, 1/7 for weeks; None without dates."""
+        step = self._offset
+        if isinstance(step, int):
+            return None
+        if isinstance(step, OpeningTimes):
+            return float(np.bincount(step.rows_by_weekday[self.open_days]).argmax())
+        if isinstance(step, offsets.BusinessHour):
+            minutes = [
+                60 * (b.hour - a.hour) + b.minute - a.minute
+                for a, b in zip(step.start, step.end, strict=True)
+            ]
+            return sum(span % 1440 or 1440 for span in minutes) / 60 / step.n
+        if isinstance(step, offsets.BDay | offsets.Day):
+            return 1 / step.n
+        if isinstance(step, offsets.Tick):
+            return DAY * 1e9 / step.nanos
+        start = pd.Timestamp("2000-01-03").as_unit("s") + step
+        days = (start + 4 * step - start) / pd.Timedelta(days=4)
+        if isinstance(step, offsets.Week) or (start + step - start).days == days < 15:
+            return 1 / days
+        half_months = round(24 * days / DAYS_PER_YEAR)
+        return 24 / half_months / DAYS_PER_YEAR if half_months else 1 / days
+
+    @cached_property
+    def rows_per_week(self) -> float | None:
+        """The rows in a week: 40 for business hours, 6 for a six-day week; None without dates."""
+        if isinstance(self.step, OpeningTimes):
+            return float(len(self.step.seconds))
+        return self.rows_per_day and round(self.rows_per_day * int(self.open_days.sum()), 9)
+
+    @cached_property
+    def rows_per_year(self) -> float | None:
+        """The rows in a mean year: 365.25 days, 52.18 weeks or 12 months; None without dates."""
+        if self.rows_per_day is None or self.rows_per_week is None:
+            return None
+        closed = np.array(getattr(self._offset, "holidays", None) or [], "M8[Y]")
+        holidays = len(closed) / max(len(np.unique(closed)), 1)
+        return round(self.rows_per_week * DAYS_PER_YEAR / 7 - holidays * self.rows_per_day, 6)
+
+    def calendar_cycles(self) -> list[float]:
+        """Return the rows in a day, a week and a year, where those are two or more.
+
+        The day is left out where open days differ in length, since it is then no period in rows.
+        """
+        day, step = self.rows_per_day, self.step
+        if isinstance(step, OpeningTimes) and np.ptp(step.rows_by_weekday[self.open_days]):
+            day = None
+        cycles = (day, self.rows_per_week, self.rows_per_year)
+        return list(dict.fromkeys(rows for rows in cycles if rows and round(rows) >= 2))
+
+    def calendar_periods(self) -> list[int]:
+        """Return :meth:`calendar_cycles` in whole rows."""
+        return [round(rows) for rows in self.calendar_cycles()]
+
+    def spare_rows(self, most: int) -> int:
+        """Return how far a remembered range may run on without nearing the last valid date."""
+        return min(most, int(_SPARE_YEARS * (self.rows_per_year or most)))
+
+    @cached_property
+    def _offset(self) -> Any:
+        """The step, as a date offset also for periods."""
+        return (
+            self.first.freq.base * self.step
+            if isinstance(self.first, pd.PeriodIndex)
+            else self.step
+        )
+
+    @cached_property
+    def _first_opening(self) -> int:
+        return int(self.step.count(seconds(self.first.tz_localize(None)))[0])
+
+    def _opening_times(self, rows: np.ndarray) -> pd.DatetimeIndex:
+        wall = self.step.wall(self._first_opening + rows).astype("M8[s]")
+        return self._localised(pd.DatetimeIndex(wall).as_unit(self.first.unit))
+
+    def _localised(self, wall: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        return wall.tz_localize(self.first.tz, np.ones(len(wall), bool), "shift_forward")
+
+    def _remembered_range(self, low: int, count: int) -> pd.DatetimeIndex:
         """Slice a remembered range: making one costs as much as a tenth of a forecast."""
-        start, span = self._recent[0]
+        start, span = self.cache.get("times", (0, ()))
         if not start <= low <= low + count <= start + len(span):
-            first, length = self.first[0] + low * self.step, count + _SPARE_TIMES
-            span = pd.date_range(first, periods=length, freq=self.step, unit=self.first.unit)
-            start = low
-            if count <= _SPARE_TIMES:
-                self._recent[0] = (start, span)
+            if count > _SPARE_TIMES:
+                return self._range(low, count)
+            start, span = low, self._range(low, count + self.spare_rows(_SPARE_TIMES))
+            self.cache["times"] = start, span
         return span[low - start : low - start + count]
+
+    def _range(self, low: int, count: int) -> pd.DatetimeIndex:
+        first = self.first
+        if self._stride is not None:
+            start = first[0] + low * self.step
+            return pd.date_range(start, periods=count, freq=self.step, unit=first.unit)
+        start = first.tz_localize(None)[0]
+        return pd.date_range(
+            start + low * self.step if low else start,
+            periods=count,
+            freq=self.step,
+            unit=first.unit,
+            tz=first.tz,
+            ambiguous=True,
+            nonexistent="shift_forward",
+        )
 
     @cached_property
     def _stride(self) -> int | None:
@@ -158,56 +249,3 @@ class TimeGrid:
             f"The times of {name} have type {times.dtype}, but those of the fitted data have type "
             f"{first.dtype}. Use the same kind of index, with a time zone in both or neither."
         )
-
-
-def _ticks(times: pd.Index) -> np.ndarray:
-    dated = isinstance(times, pd.DatetimeIndex | pd.PeriodIndex)
-    return times.asi8 if dated else times.to_numpy(np.int64)
-
-
-def _common_step(ticks: np.ndarray) -> int:
-    """Take the gaps' common divisor, unless only a few stray times bring it about."""
-    gaps, counts = np.unique(np.diff(ticks), return_counts=True)
-    return int(np.gcd.reduce(gaps[counts >= 0.1 * counts.max()]))
-
-
-def _date_step(times: pd.DatetimeIndex, name: str) -> offsets.BaseOffset:
-    if len(times) < 2:
-        raise ValueError(f"{name} has 1 row and no frequency. Pass more rows or set index.freq.")
-    wall = times.tz_localize(None)
-    clock = (wall - wall.normalize()).asi8
-    if np.mean(clock == np.median(clock)) < 0.9 or not wall.normalize().is_unique:
-        with warnings.catch_warnings(action="ignore"):  # pandas announces a new return type
-            named = pd.infer_freq(times) if len(times) > 2 else None
-        return to_offset(named or pd.Timedelta(_common_step(times.asi8), times.unit))
-    days = _common_step(wall.normalize().as_unit("s").asi8 // 86400)
-    months = (wall.year * 12 + wall.month).to_numpy()
-    if (np.diff(months) > 0).all() and (step := _month_step(wall, _common_step(months))):
-        return step
-    if len(wall) > 4 and np.diff(wall).min() > np.timedelta64(12, "D"):
-        week, day = min((wall[0].day - 1) // 7, 3), wall[0].weekday()
-        for step in (
-            offsets.SemiMonthBegin(),
-            offsets.SemiMonthBegin(day_of_month=16),
-            offsets.SemiMonthEnd(),
-            offsets.WeekOfMonth(_common_step(months) or 1, week=week, weekday=day),
-        ):
-            if all(map(step.is_on_offset, wall)):
-                return step
-    if days % 7 == 0:
-        return offsets.Week(days // 7, weekday=wall[0].weekday())
-    # A run of weekdays is a trading calendar only if it passes over a weekend.
-    if wall.day_of_week.max() < 5 and (np.diff(wall.day_of_week) < 0).any() and days == 1:
-        return offsets.BDay()
-    return offsets.Day(days)
-
-
-def _month_step(wall: pd.DatetimeIndex, months: int) -> offsets.BaseOffset | None:
-    first = wall[0].month
-    for month, quarter, year in _MONTHLY:
-        if all(map(month().is_on_offset, wall)):
-            if months % 12 == 0:
-                return year(months // 12, month=first)
-            named = (first - 1) % 3 + (10 if "End" in quarter.__name__ else 1)
-            return month(months) if months % 3 else quarter(months // 3, startingMonth=named)
-    return pd.DateOffset(months=months) if wall.day.nunique() == 1 else None

@@ -8,9 +8,14 @@ import pandas as pd
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_glide._checks import listing
-from sktime_glide.frames import CovariateCoder, Layout, Rows, check_times, read_frame
+from sktime_glide.frames import CovariateCoder, Layout, Rows, calendar, read_frame
 from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.dates import Dates
 from sktime_glide.frames.grid import MAX_ROWS_PER_TIME
+from sktime_glide.frames.holidays import Holidays
+from sktime_glide.frames.jumps import check_ends
+from sktime_glide.frames.layout import Positions
+from sktime_glide.frames.misread import naming_long_tables
 
 MIN_ROWS = 4
 
@@ -22,91 +27,161 @@ class LabelledRows:
     layout: Layout
     coder: CovariateCoder | None
     history: RowBuffer
+    holidays: Holidays | None = None
 
     @classmethod
-    def new(cls, y: pd.DataFrame, X: pd.DataFrame | None, past_only: Any) -> "LabelledRows":
+    def new(
+        cls, y: pd.DataFrame, X: pd.DataFrame | None, past_only: Any, holidays: Any = None
+    ) -> "LabelledRows":
         """Check the training frames, and put them on their grid."""
-        if y.index.nlevels > 1:
-            check_times(y.index, "y")
-        rows = y.index.get_level_values(-1).nunique() if y.index.nlevels > 1 else len(y)
-        if rows < MIN_ROWS:
-            raise ValueError(f"y has {rows} rows, too few to fit on. Pass at least {MIN_ROWS}.")
+        if y.index.nlevels == 1:
+            _check_length(len(y))
         layout, values = read_frame(y)
-        if (empty := np.isnan(values).all(axis=0)).any():
+        filled = np.flatnonzero(~np.isnan(values).all(axis=1))
+        if not len(filled):
+            raise ValueError("y has no values at all: every cell is NaN. Pass at least one.")
+        if len(filled) < max(len(values), MIN_ROWS):
+            given = layout.grid.rows(y.index.unique(-1).sort_values(), "y")
+            _check_length(len(given))
+            check_ends(layout.grid, given)
+        if holidays is not None and layout.grid.rows_per_day is None:
             raise ValueError(
-                f"y has no values at all for {listing(layout.series[empty])}. Drop them."
+                "holidays needs dates, but y is indexed by integers. Give y a DatetimeIndex or "
+                "PeriodIndex, or leave holidays None."
             )
-        if X is None:
-            if past_only:
-                raise ValueError(f"past_covariates names {listing(past_only)}, but X is None.")
-            return cls(layout, None, RowBuffer.new(values))
-        inside = layout.place(X.index, np.empty((len(X), 0)), "X").row
-        _check_overlap(inside, np.flatnonzero(~np.isnan(values).all(axis=1)))
-        X = X[(inside >= 0) & (inside < len(values))]
-        coder = CovariateCoder.infer(X, past_only)
-        placed = layout.place(X.index, coder.encode(X), "X")
-        covariates = placed.dense(0, len(values), layout.n_instances)
-        return cls(layout, coder, RowBuffer.new(values, covariates))
+        if X is None and past_only:
+            raise ValueError(f"past_covariates names {listing(past_only)}, but X is None.")
+        coder, covariates = (None, None) if X is None else _coded(layout, values, X, past_only)
+        return cls(layout, coder, RowBuffer.new(values, covariates), Holidays.parse(holidays))
 
     @property
     def known(self) -> np.ndarray:
         """Whether each coded covariate is known ahead."""
         return np.zeros(0, bool) if self.coder is None else self.coder.known
 
+    @property
+    def static(self) -> np.ndarray:
+        """Whether each coded covariate is an attribute, constant within each instance."""
+        return np.zeros(0, bool) if self.coder is None else self.coder.static
+
+    @property
+    def nominal(self) -> np.ndarray:
+        """Whether each coded covariate numbers an attribute's categories, in no order."""
+        return np.zeros(0, bool) if self.coder is None else self.coder.nominal
+
+    @property
+    def source(self) -> np.ndarray:
+        """The position in ``X`` of the column that each coded covariate came from."""
+        return np.zeros(0, int) if self.coder is None else self.coder.source
+
+    @property
+    def needs_future(self) -> bool:
+        """Whether a forecast needs future rows of ``X``."""
+        return self.coder is not None and bool((self.known & ~self.static).any())
+
+    def dates(self, start: int, stop: int) -> Dates | None:
+        """Return the calendar of any rows, or None if the index has no dates."""
+        return calendar.dates(self.layout.grid, start, stop, self.holidays)
+
+    def grown(
+        self, y: pd.DataFrame, X: pd.DataFrame | None
+    ) -> tuple["LabelledRows", Positions | None]:
+        """Make room for the new series of ``y``; the positions are None if it has none."""
+        layout = self.layout.grown(y, "y")
+        coder = self.coder if X is None or self.coder is None else self.coder.extended(X)
+        if layout is self.layout:
+            return self if coder is self.coder else replace(self, coder=coder), None
+        positions = layout.positions_in(self.layout)
+        history = self.history.regrouped(*positions)
+        return replace(self, layout=layout, coder=coder, history=history), positions
+
     def read(self, y: pd.DataFrame, X: pd.DataFrame | None) -> tuple[Rows, Rows | None]:
-        """Check new frames against the fitted ones."""
-        rows = self.layout.read(y, "y")
-        if X is None and self.coder is not None:
-            raise ValueError(
-                f"X is missing, but fit had the columns {listing(self.coder.columns)}. Pass X for "
-                "the new rows, with NaN where a value is unknown."
-            )
+        """Check new frames against the held ones. A column that ``y`` lacks is read as gaps."""
         if not len(y):
             raise ValueError("y has no rows. Pass at least one.")
-        stop = int(rows.row.max()) + 1
-        if stop > MAX_ROWS_PER_TIME * (self.history.stop + len(y)):
+        rows = self.layout.read(y, "y", partial=True)
+        if X is None and self.coder is None:
+            return rows, None
+        held = self.history
+        unheld = (rows.row >= held.stop) | (rows.row < held.start)
+        new = rows.row[unheld & ~np.isnan(rows.values).all(axis=1)]
+        if X is not None:
+            covariates = self._covariates(X, partial=not len(new))
+            if not self.static.all():
+                _check_overlap(covariates.row, new)
+            return rows, covariates
+        if self.coder is not None and len(new) and not self.static.all():
+            varying = self.coder.columns.delete(self.coder.attributes)
             raise ValueError(
-                f"y has the time {y.index[rows.row.argmax()]}, {stop - self.history.stop} steps "
-                f"after the cutoff {self.cutoff[0]}. Correct it or, if it is right, fit again."
+                f"X is missing, but fit had the columns {listing(varying)}. Pass X for the new "
+                "rows, with NaN where a value is unknown."
             )
-        covariates = None if X is None else self._covariates(X, future=False)
-        if covariates is not None:
-            _check_overlap(covariates.row, rows.row)
-        return rows, covariates
+        return rows, None
 
-    def _covariates(self, X: pd.DataFrame, future: bool) -> Rows:
+    def _covariates(self, X: pd.DataFrame, future: bool = False, partial: bool = False) -> Rows:
+        """Code and place ``X``, less the rows of instances that are not held."""
         if self.coder is None:
             raise ValueError("X was passed, but fit had none. Drop X, or fit again with it.")
-        return self.layout.place(X.index, self.coder.encode(X, future), "X")
+        with naming_long_tables(X, "X"):
+            coded = self.coder.encode(X, future, partial)
+            placed = self.layout.place(X.index, coded, "X", strict=False)
+        return placed if self.layout.instances is None else placed[placed.instance >= 0]
 
     def merged(self, y: Rows, X: Rows | None, keep: int | None = None) -> "LabelledRows":
-        """Write new rows over the held ones. Covariates after the newest value are left out.
+        """Write new values over the held ones; a NaN erases nothing.
 
-        With ``keep``, rows further back than that many before the new ones are not held.
+        Covariates after the newest row of ``y`` are left out. With ``keep``, rows further back
+        than that many before the new ones are not held.
         """
         old, n_instances = self.history, self.layout.n_instances
-        stop = max(old.stop, int(y.row.max()) + 1)
+        first, stop = int(y.row.min()), max(old.stop, int(y.row.max()) + 1)
         if keep is None:
-            start = min(old.start, int(y.row.min()))
+            start = min(old.start, first)
         else:
-            start = max(old.start, min(stop, max(int(y.row.min()), old.stop)) - keep)
+            start = max(old.start, min(stop, max(first, old.stop)) - keep)
+        if stop - start > MAX_ROWS_PER_TIME * (len(old.values) + len(y.row)) + max(
+            old.stop, keep or 0
+        ):
+            far = self.layout.grid.times(np.array([stop - 1 if stop > old.stop else first]))[0]
+            raise ValueError(
+                f"y has the time {far}, too far from the cutoff {self.cutoff[0]} to hold the rows "
+                "between. Correct it or, if it is right, fit again."
+            )
+        newest = old.covariates[len(old.values) - 1]
         old = old.since(min(start, old.stop))
         values = _moved(old.values, old.start, start, stop)
-        y.write(values.reshape(len(values), n_instances, -1), start)
+        y.write(values.reshape(len(values), n_instances, -1), start, gaps=False)
         covariates = _moved(old.covariates[: len(old.values)], old.start, start, stop)
+        if not len(old.values):
+            covariates[0, :, self.static] = newest.T[self.static]
         if X is not None:
-            X.write(covariates, start)
+            X.write(covariates, start, gaps=False)
+        if self.coder is not None:
+            self.coder.carry_attributes(covariates)
         history = replace(old, start=start, values=values, covariates=covariates)
         if start < old.start:  # what was remembered of dropped rows may now lie in the future
             history = replace(RowBuffer.new(values, covariates), start=start)
         return replace(self, history=history)
+
+    def erased(self, cells: pd.DataFrame) -> "LabelledRows":
+        """Turn the held values into gaps where ``cells`` is true."""
+        if not all(pd.api.types.is_bool_dtype(dtype) for dtype in cells.dtypes):
+            raise TypeError(
+                "cells must be True where a value is to be erased and False elsewhere, as "
+                "y.isna() or y < 0 is."
+            )
+        held = self.history
+        marks = self.layout.read(cells, "cells", partial=True)
+        marked = marks.dense(held.start, held.stop, self.layout.n_instances) == 1
+        values = np.where(marked.reshape(held.values.shape), np.nan, held.values)
+        return replace(self, history=replace(held, values=values))
 
     def ahead(self, X: pd.DataFrame | None, rows: np.ndarray, horizon: int) -> RowBuffer:
         """Add the covariates known ahead, which must cover every future one of ``rows``."""
         history, future = self.history, rows[rows >= self.history.stop]
         if X is not None and self.coder is None:
             self._covariates(X, future=True)
-        if not len(future) or not self.known.any():
+        if self.coder is None or not len(future) or not self.known.any():
             return history
         stop, n_instances = int(future.max()) + 1 + horizon, self.layout.n_instances
         covariates = _moved(history.covariates, history.start, history.start, stop)
@@ -116,13 +191,17 @@ class LabelledRows:
             placed = placed[(placed.row >= history.stop) & (placed.row < stop)]
             placed.write(covariates, history.start)
             given[placed.row - history.stop, placed.instance] = True
-        if (missing := ~given[future - history.stop].T.ravel()).any():
+            if given.any():  # an instance that has stopped may be left out
+                stopped = np.isnan(history.values[-1]).reshape(n_instances, -1).all(axis=1)
+                given[:, stopped & ~given.any(axis=0)] = True
+        if self.needs_future and (missing := ~given[future - history.stop].T.ravel()).any():
             raise ValueError(
                 f"X lacks {missing.sum()} of the rows to forecast: "
                 f"{listing(self.layout.index(future)[missing], 12)}. Pass X for every one (NaN "
                 "where unknown; to_grid(X) adds absent rows), or list the columns that are not "
                 "known ahead in past_covariates."
             )
+        self.coder.carry_attributes(covariates[len(history.values) - 1 :])
         return replace(history, covariates=covariates)
 
     def rows(self, fh: ForecastingHorizon) -> np.ndarray:
@@ -141,8 +220,40 @@ class LabelledRows:
         return self.layout.grid.times(np.array([self.history.stop - 1]))
 
 
+def _check_length(rows: int) -> None:
+    if rows < MIN_ROWS:
+        raise ValueError(f"y has {rows} rows, too few to fit on. Pass at least {MIN_ROWS}.")
+
+
+def _coded(
+    layout: Layout, values: np.ndarray, X: pd.DataFrame, past_only: Any
+) -> tuple[CovariateCoder, np.ndarray]:
+    """Find the coding of the rows of ``X`` that ``values`` spans, and apply it."""
+    with naming_long_tables(X, "X"):
+        placed = layout.place(X.index, np.empty((len(X), 0)), "X", strict=False)
+        observed = ~np.isnan(values).reshape(len(values), layout.n_instances, -1).all(axis=2)
+        inside = (placed.row >= 0) & (placed.row < len(values)) & (placed.instance >= 0)
+        if not inside.all():
+            X, placed = X[inside], placed[inside]
+        _check_overlap(placed.row, np.flatnonzero(observed.any(axis=1)))
+    instance = None
+    if layout.instances is not None:
+        lacking = observed.any(axis=0)
+        lacking[placed.instance] = False
+        if lacking.mean() > 0.5:
+            raise ValueError(
+                f"X has no rows for most instances of y: {listing(layout.instances[lacking])}. "
+                "Give both the same index, with NaN where a covariate is unknown."
+            )
+        instance = np.where(observed[placed.row, placed.instance], placed.instance, -1)
+    coder = CovariateCoder.infer(X, past_only, instance)
+    covariates = replace(placed, values=coder.encode(X)).dense(0, len(values), layout.n_instances)
+    coder.carry_attributes(covariates)
+    return coder, covariates
+
+
 def _check_overlap(x_rows: np.ndarray, y_rows: np.ndarray) -> None:
-    if (share := np.isin(y_rows, x_rows).mean()) < 0.5:
+    if len(y_rows) and (share := np.isin(y_rows, x_rows).mean()) < 0.5:
         raise ValueError(
             f"X has rows at only {share:.0%} of the times of y. Give both the same index, with "
             "NaN where a covariate is unknown."

@@ -1,4 +1,4 @@
-"""Checks of a frame's labels and values."""
+"""Checks of a frame's columns and values."""
 
 from typing import Any
 
@@ -26,42 +26,6 @@ def as_frame(data: Any, name: str) -> pd.DataFrame:
         repeated = listing(data.columns[data.columns.duplicated()].unique())
         raise ValueError(f"{name} repeats the column names {repeated}. Give each its own name.")
     return data
-
-
-def check_times(index: pd.Index, name: str) -> None:
-    """Refuse times of an unknown type, and missing, repeated or unordered ones."""
-    times, dated = index.get_level_values(-1), pd.DatetimeIndex | pd.PeriodIndex
-    levels = getattr(index, "levels", ())
-    if not isinstance(times, dated) and any(isinstance(level, dated) for level in levels):
-        raise TypeError(
-            f"The times of {name} must be the last level of its index, but an earlier level holds "
-            "the dates. Call swaplevel().sort_index(), or make those labels text."
-        )
-    if not (isinstance(times, dated) or types.is_integer_dtype(times)):
-        raise TypeError(
-            f"The times of {name} must be integers, dates or periods; found type {times.dtype}. "
-            "Convert the index with pd.to_datetime, or number the rows with reset_index(drop=True)."
-        )
-    if times.hasnans:
-        row = np.flatnonzero(times.isna())[0]
-        raise ValueError(f"Row {row} of {name} has no time. Drop the row or give it one.")
-    if not index.is_unique:
-        raise ValueError(
-            f"{name} has duplicate times: {listing(index[index.duplicated()].unique())}. Keep one "
-            "row for each; if they come from a clock change, give the index its time zone."
-        )
-    if isinstance(index, pd.MultiIndex):
-        instance = np.ravel_multi_index(np.add(index.codes[:-1], 1), np.add(index.levshape[:-1], 1))
-        order = np.argsort(instance, kind="stable")
-        backward = (np.diff(instance[order]) == 0) & (times[order[1:]] < times[order[:-1]])
-        late = order[1:][backward]
-    else:
-        late = [] if index.is_monotonic_increasing else np.flatnonzero(index[1:] < index[:-1]) + 1
-    if len(late):
-        raise TypeError(
-            f"The times of {name} are not sorted in increasing order: {index[late[0]]} comes after "
-            "a later time. Call sort_index() first."
-        )
 
 
 def is_number_column(column: pd.Series) -> bool:
@@ -93,17 +57,26 @@ def to_floats(frame: pd.DataFrame, name: str) -> np.ndarray:
     return values
 
 
+def column_difference(frame: pd.DataFrame, columns: pd.Index) -> tuple[list[Any], list[Any]]:
+    """Return the labels of ``columns`` that the frame lacks, and those that it has besides."""
+    if frame.columns.equals(columns):
+        return [], []
+    held, given = set(columns), set(frame.columns)
+    return [k for k in columns if k not in given], [k for k in frame.columns if k not in held]
+
+
+def columns_differ(name: str, missing: list[Any], extra: list[Any], advice: str) -> ValueError:
+    """Word a difference in columns."""
+    kinds = {"missing": missing, "extra": extra}
+    found = "; ".join(f"{kind}: {listing(labels)}" for kind, labels in kinds.items() if labels)
+    return ValueError(f"The columns of {name} differ from those seen in fit ({found}). {advice}")
+
+
 def align_columns(frame: pd.DataFrame, columns: pd.Index, name: str) -> pd.DataFrame:
     """Order the columns as in ``fit``, naming any that are missing or extra."""
     if frame.columns.equals(columns):
         return frame
-    missing = [label for label in columns if label not in frame.columns]
-    extra = [label for label in frame.columns if label not in columns]
+    missing, extra = column_difference(frame, columns)
     if missing or extra:
-        kinds = {"missing": missing, "extra": extra}
-        found = "; ".join(f"{kind}: {listing(labels)}" for kind, labels in kinds.items() if labels)
-        raise ValueError(
-            f"The columns of {name} differ from those seen in fit ({found}). Pass the same "
-            "columns, with NaN where a value is unknown, or fit again."
-        )
+        raise columns_differ(name, missing, extra, "Pass the same columns, or fit again.")
     return frame.loc[:, columns]

@@ -1,6 +1,7 @@
 """pandas labels and parameter values as JSON, and back."""
 
 import datetime
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,12 @@ import pandas as pd
 import torch
 from pandas.tseries.frequencies import to_offset
 from sktime.forecasting.base import ForecastingHorizon
+
+from sktime_glide.frames import CovariateCoder, Layout, TimeGrid
+from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.holidays import Holidays
+from sktime_glide.frames.labelled import LabelledRows
+from sktime_glide.frames.working import OpeningTimes
 
 _CUSTOM_OFFSETS = (
     "BusinessHour",
@@ -24,7 +31,7 @@ def encode(value: Any) -> Any:
             return encode(pd.Timestamp(value))
         case np.generic():
             return encode(value.item())
-        case list() | np.ndarray():
+        case list() | np.ndarray() | pd.api.extensions.ExtensionArray():
             return [encode(item) for item in value]
         case range() | set() | frozenset():
             return encode(list(value))
@@ -38,10 +45,16 @@ def encode(value: Any) -> Any:
             return {"random_state": encode(value.get_state(legacy=False))}
         case torch.device():
             return str(value)
+        case OpeningTimes():
+            return {"opening_times": list(value.seconds)}
+        case Holidays():
+            return {"holidays": [value.country, value.subdivision, list(value.days)]}
         case ForecastingHorizon():
             return {"horizon": encode([value.to_pandas(), value.is_relative])}
         case pd.DataFrame():
             return {"frame": encode([value.to_numpy(), value.index, value.columns])}
+        case pd.Series():
+            return {"series": encode([value.tolist(), value.index])}
         case pd.MultiIndex():
             return {"levels": encode([value.get_level_values(k) for k in range(value.nlevels)])}
         case pd.Index():
@@ -51,6 +64,8 @@ def encode(value: Any) -> Any:
         case pd.Timestamp():
             zone = None if value.tz is None else _zone(value)
             return {"time": [int(value.asm8.view("i8")), value.unit, zone]}
+        case datetime.datetime() if value is not pd.NaT:
+            return encode(pd.Timestamp(value))
         case pd.Period():
             return {"period": [value.ordinal, value.freqstr]}
         case datetime.timedelta():
@@ -88,10 +103,13 @@ def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
 _DECODERS: dict[str, Any] = {
     "generator": lambda state: np.random.Generator(_bit_generator(state)),
     "random_state": lambda state: np.random.RandomState(_bit_generator(state)),
+    "opening_times": lambda seconds: OpeningTimes(tuple(seconds)),
+    "holidays": lambda parts: Holidays(parts[0], parts[1], tuple(parts[2])),
     "tuple": tuple,
     "dict": dict,
     "horizon": lambda parts: ForecastingHorizon(*parts),
     "frame": lambda parts: pd.DataFrame(*parts),
+    "series": lambda parts: pd.Series(*parts),
     "levels": pd.MultiIndex.from_arrays,
     "index": lambda parts: pd.Index(parts[0], parts[1], name=parts[2], tupleize_cols=False),
     "time": lambda parts: _time(*parts),
@@ -112,3 +130,27 @@ def decode(value: Any) -> Any:
         ((kind, content),) = value.items()
         return _DECODERS[kind](decode(content))
     return value
+
+
+def encode_labels(store: LabelledRows) -> dict[str, Any]:
+    """Describe everything in ``store`` but its history."""
+    layout, coder = store.layout, store.coder
+    labels = {
+        "grid": [layout.grid.first, layout.grid.step],
+        "columns": layout.columns,
+        "instances": layout.instances,
+        "covariates": coder and [getattr(coder, part.name) for part in fields(coder)],
+        "holidays": store.holidays,
+    }
+    return {name: encode(value) for name, value in labels.items()}
+
+
+def decode_labels(labels: dict[str, Any], history: RowBuffer) -> LabelledRows:
+    """Undo :func:`encode_labels`. Version 1 has no holidays, flags or attributes."""
+    grid = TimeGrid(*decode(labels["grid"]))
+    return LabelledRows(
+        Layout(grid, decode(labels["columns"]), decode(labels["instances"])),
+        labels["covariates"] and CovariateCoder(*decode(labels["covariates"])),
+        history,
+        decode(labels.get("holidays")),
+    )

@@ -54,8 +54,8 @@ def test_gaps_late_starts_and_stopped_series():
 def test_too_little_is_refused():
     with pytest.raises(ValueError, match="3 rows.*at least 4"):
         quick().fit(Y[:3])
-    with pytest.raises(ValueError, match="no values at all for 'b'"):
-        quick().fit(Y.assign(b=np.nan))
+    with pytest.raises(ValueError, match="no values at all"):
+        quick().fit(Y * np.nan)
 
 
 def test_update_aligns_columns_by_name():
@@ -87,8 +87,7 @@ def test_only_update_params_changes_the_weights():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda f: f.update(Y[200:].drop(columns="b")), "missing: 'b'"),
-        (lambda f: f.update(Y[200:].assign(z=1)), "extra: 'z'"),
+        (lambda f: f.update(Y[200:].rename(columns={"b": "B"})), "missing: 'b'; extra: 'B'"),
         (lambda f: f.update(Y[200:] * np.inf), "infinite"),
         (lambda f: f.update(Y[200:], X=Y[200:]), "fit had none"),
         (
@@ -129,7 +128,7 @@ def test_memory_is_bounded_and_dropped_rows_do_not_matter():
 
 def test_an_update_after_a_long_silence():
     y = waves(3100)
-    forecaster = quick().fit(y[:200], fh=3).update(y[3000:3097])
+    forecaster = quick().fit(y[:200], fh=3).set_config(max_jump=2800).update(y[3000:3097])
     assert mae(forecaster.predict(), y[3097:]) < 0.3
 
 
@@ -141,6 +140,7 @@ INDEXES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:y has no value")
 @settings(max_examples=120, deadline=None, derandomize=True, database=None)
 @given(
     rows=st.integers(1, 90),
@@ -163,7 +163,7 @@ def test_any_frame_gets_a_finite_forecast_or_a_reason(
     y = y.mask(rng.random(y.shape) < gaps).astype(dtype)
     X = y.iloc[::-1].set_axis(times) if with_covariates else None
     forecaster = quick(max_steps=2)
-    if rows < 4 or y[:rows].isna().all().any():
+    if rows < 4 or y[:rows].isna().all(axis=None):
         with pytest.raises(ValueError, match="too few|no values"):
             forecaster.fit(y[:rows], X, horizon)
         return

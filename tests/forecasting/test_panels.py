@@ -33,8 +33,8 @@ def test_unequal_lengths_are_gaps_and_the_layout_comes_back():
     assert forecaster.predict_residuals(y).index.equals(y.index)
     forecaster.update(expected.loc[["late"]], update_params=False)
     assert forecaster.predict().loc["early"].index.equals(full.index[123:].rename("month"))
-    with pytest.raises(ValueError, match="instances not seen in fit: 'new'"):
-        forecaster.update(pd.concat({"new": full[123:]}))
+    forecast = forecaster.update(pd.concat({"new": full[123:]})).predict()
+    assert forecast.index.unique("shop").tolist() == ["z", "late", "early", "new"]
 
 
 def test_each_instance_has_its_own_covariates():
