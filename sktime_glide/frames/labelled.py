@@ -139,9 +139,7 @@ class LabelledRows:
             start = min(old.start, first)
         else:
             start = max(old.start, min(stop, max(first, old.stop)) - keep)
-        if stop - start > MAX_ROWS_PER_TIME * (len(old.values) + len(y.row)) + max(
-            old.stop, keep or 0
-        ):
+        if keep is None and stop - start > MAX_ROWS_PER_TIME * (old.stop + len(y.row)):
             far = self.layout.grid.times(np.array([stop - 1 if stop > old.stop else first]))[0]
             raise ValueError(
                 f"y has the time {far}, too far from the cutoff {self.cutoff[0]} to hold the rows "
