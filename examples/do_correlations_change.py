@@ -16,10 +16,9 @@ y = pd.DataFrame(
 y["gas"] += 3 * y["coal"] * np.where(np.arange(600) < 300, 1, -1)
 
 print(f"Eq. 1 alone is mostly sampling noise: {tcv(y):.3f}")
-result = tcv_test(y, window_length=100, random_state=0)
-peak = result.changes.idxmax()
-print(result, f"\nThe largest change is in the window that ends on {peak:%Y-%m-%d}:")
-print(result.shares.loc[peak].round(2).to_string())
+result = tcv_test(y, random_state=0)
+print(f"The chance of this under a fixed graph: {result.p_value:.3f}")
+print(result.pairs.to_string(index=False, float_format="{:.2f}".format))
 plot_tcv(result)[0].savefig("tcv.png")
 plot_graph_change(lasso_graphs(y, bandwidth=60), days[300])[0].savefig("graph_change.png")
 
@@ -36,4 +35,5 @@ leaders = rng.normal(size=(961, 2))
 swapped = np.arange(960)[:, None] // 48 % 2 == 1
 followers = np.where(swapped, leaders[:-1, ::-1], leaders[:-1]) + rng.normal(0, 0.3, (960, 2))
 for lag in (0, 1):
-    print(f"lag={lag}:", tcv_test(np.hstack([leaders[1:], followers]), 48, lag=lag, random_state=0))
+    result = tcv_test(np.hstack([leaders[1:], followers]), lag=lag, random_state=0)
+    print(f"lag={lag}: p = {result.p_value:.3f}, {len(result.change_points)} change points")

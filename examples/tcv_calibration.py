@@ -38,7 +38,46 @@ def interrupted(rng):
     return np.where(rng.random(x.shape) < 0.1, np.nan, x)
 
 
-CASES = {
+def clustered(rng):
+    """Each series' own GARCH volatility."""
+    x, variance = correlated(rng), np.ones(SERIES)
+    x /= x.std(axis=0)
+    for row in x:
+        row *= np.sqrt(variance)
+        variance = 0.03 + 0.12 * row**2 + 0.85 * variance
+    return x
+
+
+def daily(rng, x):
+    return x + 2 * x.std() * rng.normal(size=(24, x.shape[1]))[np.arange(len(x)) % 24]
+
+
+def solar(x, night=0.0):
+    """Multiply a clipped daily sine by one plus noise; a larger ``night`` shortens the day."""
+    shape = (np.sin(2 * np.pi * np.arange(len(x)) / 24) - night).clip(0)
+    return shape[:, None] * (1 + 0.3 * x / x.std(axis=0))
+
+
+def solar_among_others(rng):
+    x = persistent(correlated(rng))
+    return np.hstack([solar(x[:, :2]), daily(rng, x[:, 2:])])
+
+
+def common(rng, correlation):
+    """All series share one factor, and so have the given correlation at each row."""
+    noise = rng.normal(size=(ROWS, SERIES + 1))
+    return np.sqrt(1 - correlation) * noise[:, 1:] + np.sqrt(correlation) * noise[:, :1]
+
+
+def one_pair(rng, correlation):
+    x = rng.normal(size=(ROWS, SERIES))
+    x[:, 1:2] = correlation * x[:, :1] + np.sqrt(1 - correlation**2) * x[:, 1:2]
+    return x
+
+
+TIME = np.arange(ROWS)[:, None]
+FIXED = {
+    "white noise": correlated,
     "autocorrelated": lambda rng: persistent(correlated(rng)),
     "random walks": lambda rng: correlated(rng).cumsum(axis=0),
     "heavy-tailed": lambda rng: heavy(rng, correlated(rng)),
@@ -46,9 +85,40 @@ CASES = {
     "each series' own drifting volatility": lambda rng: drifting(rng, correlated(rng), SERIES),
     "all three": lambda rng: persistent(drifting(rng, heavy(rng, correlated(rng)))),
     "gaps and a series that stops": interrupted,
+    "clustered volatility": clustered,
+    "one series' volatility jumps": lambda rng: (
+        common(rng, 0.9) * np.where((TIME >= 500) & (np.arange(SERIES) == 0), 10, 1)
+    ),
+    "daily profile": lambda rng: daily(rng, correlated(rng)),
+    "daily profile, autocorrelated": lambda rng: daily(rng, persistent(correlated(rng))),
+    "growing daily profile": lambda rng: (
+        correlated(rng) + (1 + TIME / ROWS) * 5 * np.sin(2 * np.pi * TIME / 24 + rng.random(SERIES))
+    ),
+    "solar shape plus noise": lambda rng: (
+        30 * np.sin(2 * np.pi * TIME / 24).clip(0) + correlated(rng)
+    ),
+    "solar shape times noise": lambda rng: solar(correlated(rng)),
+    "solar, lengthening days": lambda rng: solar(correlated(rng), np.linspace(0.4, -0.4, ROWS)),
+    "solar among other series": solar_among_others,
+}
+CHANGING = {
+    "one break, 0 to 0.8": lambda rng: common(rng, 0.8 * (TIME >= 500)),
+    "one break, 0 to 0.3": lambda rng: common(rng, 0.3 * (TIME >= 500)),
+    "one break in one pair, 0 to 0.2": lambda rng: one_pair(rng, 0.2 * (TIME >= 500)),
+    "one break in one pair, 0 to 0.5": lambda rng: one_pair(rng, 0.5 * (TIME >= 500)),
+    "a break 30 rows ago, 0 to 0.8": lambda rng: common(rng, 0.8 * (TIME >= ROWS - 30)),
+    "60 rows at 0.8, the rest at 0": lambda rng: common(rng, 0.8 * (TIME // 60 == 8)),
+    "slow drift, 0 to 0.5": lambda rng: common(rng, 0.5 * TIME / ROWS),
+    "slow drift in one pair, 0 to 0.8": lambda rng: one_pair(rng, 0.8 * TIME / ROWS),
     "switching": switching,
     "switching, with all three": lambda rng: persistent(drifting(rng, heavy(rng, switching(rng)))),
+    "switching, on a solar shape": lambda rng: solar(switching(rng)),
+    "one pair flips every 48 rows, daily profile": lambda rng: daily(
+        rng, one_pair(rng, np.where(TIME // 48 % 2, 0.9, -0.9))
+    ),
+    "one pair flips every 12 rows": lambda rng: one_pair(rng, np.where(TIME // 12 % 2, 0.9, -0.9)),
 }
+CASES = FIXED | CHANGING
 
 
 def edge_recovery(kernel, seed, n=10, regime=600):
@@ -64,16 +134,29 @@ def edge_recovery(kernel, seed, n=10, regime=600):
     return f1_score(np.ravel(edges), graphs.to_numpy().ravel() != 0)
 
 
+def alarms(draws, cases):
+    for number, (name, draw) in enumerate(CASES.items()):
+        if name not in cases:
+            continue
+        tables = [draw(np.random.default_rng([number, k])) for k in range(draws)]
+        tests = [tcv_test(y, random_state=k) for k, y in enumerate(tables)]
+        line = f"{name}: alarm in {np.mean([test.p_value <= 0.05 for test in tests]):.1%}"
+        if name.startswith("one break"):
+            dates = [test.change_points[0] for test in tests if len(test.change_points) == 1]
+            error = np.median(np.abs(np.subtract(dates, 500))) if dates else np.nan
+            line += f"; one date in {len(dates) / draws:.1%}, a median of {error:g} rows off"
+        print(line, flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one draw in place of 200")
-    draws = 1 if parser.parse_args().quick else 200
-    for name, draw in CASES.items():
-        tests = [tcv_test(draw(np.random.default_rng(k)), random_state=k) for k in range(draws)]
-        print(
-            f"{name}: alarm in {np.mean([test.p_value <= 0.05 for test in tests]):.1%}", flush=True
-        )
-    for kernel in ("box", "gaussian", "exponential"):
-        print(
-            f"{kernel}: F1 {np.mean([edge_recovery(kernel, k) for k in range(min(draws, 20))]):.2f}"
-        )
+    parser.add_argument("--only", choices=["fixed", "changing", "lasso"], help="run one part")
+    options = parser.parse_args()
+    draws = 1 if options.quick else 200
+    for part, cases in (("fixed", FIXED), ("changing", CHANGING)):
+        if options.only in (None, part):
+            alarms(draws, cases)
+    for kernel in ("box", "gaussian", "exponential") if options.only in (None, "lasso") else ():
+        scores = [edge_recovery(kernel, k) for k in range(min(draws, 20))]
+        print(f"{kernel}: F1 {np.mean(scores):.2f}")

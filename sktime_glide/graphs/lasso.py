@@ -60,7 +60,7 @@ def _graphical_lasso(covariance: np.ndarray, alpha: float) -> np.ndarray:
         dual = target.clip(-penalty / step, penalty / step)
         previous, sparse = sparse, target - dual
         apart = np.linalg.norm(dense - sparse) / np.linalg.norm(dense)
-        moved = np.linalg.norm(sparse - previous) / max(np.linalg.norm(dual), 1)
+        moved = np.linalg.norm(sparse - previous) / np.linalg.norm(dual).clip(1)
         if max(apart, moved) < _TOLERANCE:
             break
         if max(apart, moved) > _IMBALANCE * min(apart, moved):

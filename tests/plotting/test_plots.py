@@ -63,6 +63,28 @@ def test_tcv_names_the_drivers():
     assert "cost" in label
 
 
+def test_tcv_shows_when_and_from_what_to_what():
+    y = waves(300, noise=9, index=pd.period_range("2000-01", periods=300, freq="M"))
+    y["b"] += 4 * y["a"] * np.where(np.arange(300) < 150, 1, -1)
+    result = tcv_test(y, random_state=0)
+    time, _, _, before, after = result.pairs.iloc[0]
+    figure, ax = plotting.plot_tcv(result)
+    assert ax.texts[0].get_text() == f"{time}\na ~ b\n{before:.2f} → {after:.2f}"
+    assert figure.axes[1].lines[0].get_ydata().tolist() == [before, after, after]
+    mine = plt.subplots()[1]
+    assert plotting.plot_tcv(result, ax=mine) is mine
+    assert len(mine.texts) == 1
+
+
+def test_tcv_without_dates():
+    y = waves(1000, noise=9)
+    ax = plotting.plot_tcv(tcv_test(y, random_state=0))[1]
+    assert ax.get_title().startswith("No change")
+    assert not ax.texts
+    y["b"] += 2 * y["a"] * np.where(y.index // 10 % 2, 1, -1)
+    assert "%" in plotting.plot_tcv(tcv_test(y, 10, random_state=0))[1].texts[0].get_text()
+
+
 def test_summaries(forecaster):
     bars = plotting.plot_path_coefficients(forecaster)[1].patches
     np.testing.assert_allclose(

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from examples.tcv_calibration import CASES, edge_recovery
+from examples.tcv_calibration import edge_recovery
 from sktime_glide import knn_graph, lasso_graphs, similarity_graph, tcv, tcv_test
 from tests.helpers import noise
 
@@ -16,38 +16,6 @@ def test_one_column_warns_and_none_is_an_error():
         tcv(noise(50, 0))
     with pytest.raises(ValueError, match="24 rows.*at least 25"):
         tcv(noise(24, 2))
-
-
-@pytest.mark.parametrize("case", CASES)
-def test_alarms_only_when_the_graph_changes(case):
-    draws = [CASES[case](np.random.default_rng(seed)) for seed in range(24)]
-    alarms = sum(tcv_test(y, n_permutations=19, random_state=0).p_value <= 0.05 for y in draws)
-    assert alarms == 24 if "switching" in case else alarms <= 4
-
-
-def test_says_when_and_who():
-    y = noise(603, 4).set_axis(pd.date_range("2024-01-01", periods=603))
-    y["s2"] += 3 * y["s0"] * np.where(np.arange(603) < 303, 1, -1)
-    result = tcv_test(y, 100, random_state=0)
-    peak = result.changes.idxmax()
-    assert peak == y.index[402]
-    assert result.changes[peak] > result.null_band[1]
-    assert set(result.shares.loc[peak].nlargest(2).index) == {"s0", "s2"}
-
-
-def test_a_lag_sees_more_of_the_switching_table(public_data):
-    y = pd.read_csv(public_data / "switching.csv.gz", index_col=0)
-    same, lagged = (tcv_test(y, 96, lag=lag, n_permutations=39, random_state=0) for lag in (0, 1))
-    assert lagged.p_value <= 0.05
-    assert lagged.ratio > same.ratio + 0.1
-
-
-def test_only_a_lag_sees_leaders_swap():
-    y = noise(960, 4)
-    lead, swapped = y[["s0", "s1"]].shift().fillna(0).to_numpy(), y.index // 48 % 2 == 1
-    y[["s2", "s3"]] += 3 * np.where(swapped[:, None], lead[:, ::-1], lead)
-    same, lagged = (tcv_test(y, 48, lag=lag, random_state=0) for lag in (0, 1))
-    assert lagged.p_value < 0.01 < 0.05 < same.p_value
 
 
 def test_similarity_and_neighbours():

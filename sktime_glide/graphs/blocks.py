@@ -1,0 +1,119 @@
+"""The graph of every few rows: the evidence that the scan and the dating of changes share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from sktime_glide.graphs.similarity import Similarity, custom_graph
+from sktime_glide.graphs.whitening import Innovations
+
+_BLOCK = 4  # rows; over so few, volatility is nearly constant and cancels from a correlation
+_CUSTOM_BLOCK, _MOST_CUSTOM_CALLS = 12, 2048  # a user's similarity gets more rows, less often
+_SHRINK = 0.95  # keeps Fisher's transform of a perfect correlation finite
+_CELLS = 2**24  # rows times pairs, within the next two bounds
+_FEWEST_PAIRS, _MOST_PAIRS = 256, 2048
+_SCREENED_AT_ONCE = 512  # series
+_SMALLEST_DEVIATION = 1e-6  # below this, a pair's similarity is constant but for rounding
+
+
+@dataclass(frozen=True)
+class BlockGraphs:
+    """The similarity of some pairs of series in consecutive blocks of rows."""
+
+    scores: np.ndarray  # (block, pair) with mean 0 and variance ``weights``
+    weights: np.ndarray  # (block, pair) the share of the block's rows that both series have
+    pairs: np.ndarray  # (2, pair) the target and the source
+    phase: np.ndarray  # (block,) the scores have mean 0 within each of these groups
+    first: int  # the row at which the first block starts; the last one ends at the newest row
+    length: int  # rows in a block
+
+
+def block_graphs(innovations: Innovations, similarity: Similarity, lag: int) -> BlockGraphs:
+    """Score each pair in each block, so that a fixed graph gives independent noise."""
+    rows = innovations.joint
+    if similarity == "spearman":
+        rows = rankdata(rows, axis=0, nan_policy="omit") - (np.sum(~np.isnan(rows), axis=0) + 1) / 2
+    length = max(_CUSTOM_BLOCK, len(rows) // _MOST_CUSTOM_CALLS) if callable(similarity) else _BLOCK
+    first = lag + (len(rows) - lag) % length
+    now, before = rows[first:], rows[first - lag : len(rows) - lag]
+    pairs = _choose_pairs(now, before, lag > 0)
+    now, before = (part.reshape(-1, length, rows.shape[1]) for part in (now, before))
+    scores, counts = _fisher_scores(now, before, pairs)
+    if callable(similarity):
+        for block, (a, b) in enumerate(zip(now, before, strict=True)):
+            scores[block] = custom_graph(similarity, a, b if lag else a)[*pairs]
+
+    # A similarity's bias depends on the rows that it rests on, so blocks are centred by those.
+    for count in np.flatnonzero(np.bincount(counts.ravel())):
+        alike = counts == count
+        scores -= alike * ((scores * alike).sum(axis=0) / alike.sum(axis=0).clip(1)).astype("f4")
+    weights = counts / np.float32(length)
+    scores *= weights
+    phase = innovations.phase[first::length]
+    for value in np.unique(phase):
+        alike = phase == value
+        scores[alike] -= weights[alike] * scores[alike].sum(0) / weights[alike].sum(0).clip(1e-6)
+    deviation = np.sqrt(np.square(scores).sum(axis=0) / weights.sum(axis=0).clip(1))
+    varies = deviation > (0 if callable(similarity) else _SMALLEST_DEVIATION)
+    scores = scores.compress(varies, axis=1) / deviation[varies]
+    return BlockGraphs(scores, weights.compress(varies, 1), pairs[:, varies], phase, first, length)
+
+
+def _fisher_scores(
+    now: np.ndarray, before: np.ndarray, pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return Fisher's z of each pair in (block, row, series), and the rows that it rests on.
+
+    The variance of z hardly depends on the correlation, so all regimes are equally noisy.
+    """
+    shape = (len(now), pairs.shape[1])
+    products, squares_x, squares_y = np.zeros((3, *shape), np.float32)
+    counts = np.zeros(shape, np.int16)
+    for row in range(now.shape[1]):
+        x = now[:, row].astype(np.float32).take(pairs[0], axis=1)
+        y = before[:, row].astype(np.float32).take(pairs[1], axis=1)
+        gap = np.isnan(x + y)
+        x[gap] = y[gap] = 0
+        products += x * y
+        squares_x += x * x
+        squares_y += y * y
+        counts += ~gap
+    norms = np.sqrt(squares_x) * np.sqrt(squares_y)
+    return np.arctanh(_SHRINK * products / np.where(norms > 0, norms, np.inf)), counts
+
+
+def _choose_pairs(now: np.ndarray, before: np.ndarray, directed: bool) -> np.ndarray:
+    """Return all pairs or, where they are too many, the most promising and a random sample."""
+    n = now.shape[1]
+    most = int(np.clip(_CELLS // max(len(now), 1), _FEWEST_PAIRS, _MOST_PAIRS))
+    if n * (n - 1) <= most * (1 if directed else 2):
+        return np.array(np.nonzero(~np.eye(n, dtype=bool)) if directed else np.triu_indices(n, 1))
+    rng = np.random.default_rng(0)  # the same table always gives the same pairs, and so dates
+    sampled = rng.integers(n, size=most // 2)
+    others = (sampled + rng.integers(1, n, size=most // 2)) % n
+    pairs = np.hstack([_related_in_size(now, before, most // 2), [sampled, others]])
+    return np.unique(pairs if directed else np.sort(pairs, axis=0), axis=1)
+
+
+def _related_in_size(now: np.ndarray, before: np.ndarray, count: int) -> np.ndarray:
+    """Return pairs whose absolute values go together, as they do under any correlation.
+
+    This does not depend on the order of the rows, so it cannot make a change appear.
+    """
+    x, y = (np.abs(part, dtype=np.float32) for part in (now, before))
+    for part in (x, y):
+        gap = np.isnan(part)
+        part[gap] = 0
+        part -= ~gap * (part.sum(axis=0) / (~gap).sum(axis=0).clip(1)).astype(np.float32)
+        part /= np.linalg.norm(part, axis=0).clip(1e-12)
+    n = x.shape[1]
+    each = -(-count // n)
+    partners, strengths = np.empty((n, each), int), np.empty((n, each))
+    for series in np.array_split(np.arange(n), -(-n // _SCREENED_AT_ONCE)):
+        strength = x[:, series].T @ y
+        strength[np.arange(len(series)), series] = -np.inf
+        partners[series] = np.argpartition(strength, -each, axis=1)[:, -each:]
+        strengths[series] = np.take_along_axis(strength, partners[series], axis=1)
+    best = np.argsort(-strengths, axis=None)[:count]
+    return np.array([best // each, partners.ravel()[best]])
