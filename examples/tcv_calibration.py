@@ -134,12 +134,12 @@ def edge_recovery(kernel, seed, n=10, regime=600):
     return f1_score(np.ravel(edges), graphs.to_numpy().ravel() != 0)
 
 
-def alarms(draws, cases):
+def alarms(draws, cases, **settings):
     for number, (name, draw) in enumerate(CASES.items()):
         if name not in cases:
             continue
         tables = [draw(np.random.default_rng([number, k])) for k in range(draws)]
-        tests = [tcv_test(y, random_state=k) for k, y in enumerate(tables)]
+        tests = [tcv_test(y, random_state=k, **settings) for k, y in enumerate(tables)]
         line = f"{name}: alarm in {np.mean([test.p_value <= 0.05 for test in tests]):.1%}"
         if name.startswith("one break"):
             dates = [test.change_points[0] for test in tests if len(test.change_points) == 1]
@@ -152,11 +152,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one draw in place of 200")
     parser.add_argument("--only", choices=["fixed", "changing", "lasso"], help="run one part")
+    parser.add_argument("--window", type=int, help="test one window length, not all scales")
+    parser.add_argument("--permutations", type=int, default=199)
     options = parser.parse_args()
     draws = 1 if options.quick else 200
     for part, cases in (("fixed", FIXED), ("changing", CHANGING)):
         if options.only in (None, part):
-            alarms(draws, cases)
+            alarms(draws, cases, window_length=options.window, n_permutations=options.permutations)
     for kernel in ("box", "gaussian", "exponential") if options.only in (None, "lasso") else ():
         scores = [edge_recovery(kernel, k) for k in range(min(draws, 20))]
         print(f"{kernel}: F1 {np.mean(scores):.2f}")

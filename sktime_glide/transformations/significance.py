@@ -46,7 +46,7 @@ class TCVTestResult:
     correlations : pd.DataFrame
         Those pairs' correlations from each change point to the next, indexed by the first time,
         with (target, source) columns. All are correlations of the series' moves: what their
-        season and their own past do not predict.
+        season and the past do not predict.
     periods : list of int
         The seasons that were taken out, in rows.
     window_length : int
@@ -202,12 +202,14 @@ def _date_changes(
         changes, changed = find_changes(blocks, at_least_one=verdict.window is None)
     target, source = blocks.pairs[:, changed.any(axis=0)]
     if len(changed):
-        moves = innovations.own.clip(-_LARGEST_MOVE, _LARGEST_MOVE)
+        # A lead-lag correlation is reported whole, not as a departure from its average.
+        moves = (innovations.own if lag else innovations.joint).clip(-_LARGEST_MOVE, _LARGEST_MOVE)
         edges = np.insert(edges, 1, exact_rows(moves, lag, blocks, changes, changed))
         regimes = (moves[start - lag : stop] for start, stop in pairwise(edges))
         levels = np.array([similarity_matrix(x, similarity, lag)[target, source] for x in regimes])
 
     times = layout.grid.times(innovations.places[edges[:-1]])
+    times = pd.Index(times.array, name=times.name)  # two dates do not make a range
     series = layout.series.to_flat_index()
     names = pd.MultiIndex.from_arrays([series[target], series[source]], names=["target", "source"])
     when, pair = np.nonzero(changed[:, changed.any(axis=0)])
