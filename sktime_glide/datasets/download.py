@@ -10,6 +10,7 @@ import pooch
 
 HOST = "https://raw.githubusercontent.com"
 CACHE_VARIABLE = "SKTIME_GLIDE_DATA"
+_NO_VALUE = ["n/e", "N/A"]  # how ENTSO-E marks a value as not expected, or not available
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,14 @@ class Source:
         try:
             return self._parse(file)
         except (OSError, ValueError, EOFError, zlib.error) as error:
-            if not was_there:
-                file.unlink()
-            raise OSError(f"{file.name} is not the expected table ({error}). {remedy}.") from error
+            raise OSError(
+                f"{file.name} is not the expected table ({error}). It has been kept: delete it to "
+                f"fetch it again. Or: {remedy}."
+            ) from error
 
     def _parse(self, file: Path) -> pd.DataFrame:
         first = 0 if self.dated else None
-        table = pd.read_csv(file, header=first, index_col=first).astype(float)
+        table = pd.read_csv(file, header=first, index_col=first, na_values=_NO_VALUE).astype(float)
         if table.shape != self.shape:
             raise ValueError(f"expected {self.shape} rows and series, found {table.shape}")
         return table

@@ -7,7 +7,7 @@ from pandas import offsets
 from sktime_glide.frames.dates import FARTHEST_HOLIDAY, Dates
 from sktime_glide.frames.grid import TimeGrid
 from sktime_glide.frames.holidays import Holidays
-from sktime_glide.frames.steps import seconds
+from sktime_glide.frames.steps import seconds, wall_seconds
 from sktime_glide.frames.working import DAY, MONDAY
 
 _SPARE_ROWS = 2048
@@ -65,12 +65,12 @@ def _wall_clock(grid: TimeGrid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """Return each row's wall clock in seconds since the epoch, and its UTC offset in rows."""
     first, step, no_offset = grid.first, grid.step, np.zeros(len(rows), np.int64)
     if isinstance(first, pd.PeriodIndex):
-        return grid.times(rows).asfreq("s", how="start").asi8, no_offset
+        return wall_seconds(grid.times(rows)), no_offset
     elapsed = isinstance(step, offsets.Tick) and not isinstance(step, offsets.Day)
     if not elapsed:  # whole seconds reach centuries that nanoseconds do not
         grid = TimeGrid(first.tz_localize(None).as_unit("s"), step)
     times = grid.times(rows)
-    wall = seconds(times.tz_localize(None))
+    wall = wall_seconds(times)
     if not elapsed or first.tz is None or step.nanos >= DAY * 10**9:
         return wall, no_offset
     # Whether the step divides the offset is settled by the first year, whatever rows are asked.
@@ -82,7 +82,7 @@ def _wall_clock(grid: TimeGrid, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def _utc_offset(times: pd.DatetimeIndex) -> np.ndarray:
     """Return nanoseconds."""
-    return (seconds(times.tz_localize(None)) - seconds(times)) * 10**9
+    return (wall_seconds(times) - seconds(times)) * 10**9
 
 
 def _holiday_distance(day: np.ndarray, year: np.ndarray, holidays: Holidays | None) -> np.ndarray:

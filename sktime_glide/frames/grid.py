@@ -9,7 +9,7 @@ import pandas as pd
 from pandas import offsets
 
 from sktime_glide._checks import listing
-from sktime_glide.frames.steps import find_step, seconds, ticks
+from sktime_glide.frames.steps import find_step, ticks, wall_seconds
 from sktime_glide.frames.working import DAY, OpeningTimes
 
 MAX_ROWS_PER_TIME = 20
@@ -22,7 +22,7 @@ class TimeGrid:
     """Times ``first + row * step``, for any integer row.
 
     ``first`` is an index of length one, so it carries the dtype, time zone and name. ``step`` is
-    an integer for integer and period indexes, and a date offset or opening times for dates.
+    an integer for integer and period indexes, a date offset for dates, or opening times.
     """
 
     first: pd.Index
@@ -49,7 +49,7 @@ class TimeGrid:
         if self._stride is not None:
             rows, off = np.divmod(ticks(times) - ticks(self.first)[0], self._stride)
         elif isinstance(self.step, OpeningTimes):
-            rows = self.step.count(seconds(times.tz_localize(None))) - self._first_opening
+            rows = self.step.count(wall_seconds(times)) - self._first_opening
             off = self._opening_times(rows) != times
         else:
             rows, off = self._offset_rows(times)
@@ -76,7 +76,9 @@ class TimeGrid:
 
     def _off_grid_advice(self) -> str:
         if self.open_days.all() and not isinstance(self.step, OpeningTimes):
-            return "Round those times to the grid, drop them, or resample to a regular frequency."
+            rounds = isinstance(self.step, offsets.Tick | offsets.Day)
+            start = f"Round the index with round({self.step.freqstr!r}), drop" if rounds else "Drop"
+            return f"{start} those rows or resample to a regular frequency."
         return (
             "The grid is a working calendar, and is closed then. Drop those rows, or fit again "
             "with them included."
@@ -99,11 +101,11 @@ class TimeGrid:
         """Return the time of each row."""
         first, low = self.first, int(rows.min())
         count = int(rows.max()) - low + 1
+        if isinstance(self.step, OpeningTimes):
+            return self._opening_times(rows).rename(first.name)
         if isinstance(first, pd.PeriodIndex):
             ordinals = first.asi8[0] + rows * self.step
             return pd.PeriodIndex.from_ordinals(ordinals, freq=first.freq, name=first.name)
-        if isinstance(self.step, OpeningTimes):
-            return self._opening_times(rows).rename(first.name)
         if isinstance(first, pd.DatetimeIndex):
             span = self._remembered_range(low, count)
         else:
@@ -186,19 +188,19 @@ class TimeGrid:
     @cached_property
     def _offset(self) -> Any:
         """The step, as a date offset also for periods."""
-        return (
-            self.first.freq.base * self.step
-            if isinstance(self.first, pd.PeriodIndex)
-            else self.step
-        )
+        if isinstance(self.first, pd.PeriodIndex) and isinstance(self.step, int):
+            return self.first.freq.base * self.step
+        return self.step
 
     @cached_property
     def _first_opening(self) -> int:
-        return int(self.step.count(seconds(self.first.tz_localize(None)))[0])
+        return int(self.step.count(wall_seconds(self.first))[0])
 
-    def _opening_times(self, rows: np.ndarray) -> pd.DatetimeIndex:
-        wall = self.step.wall(self._first_opening + rows).astype("M8[s]")
-        return self._localised(pd.DatetimeIndex(wall).as_unit(self.first.unit))
+    def _opening_times(self, rows: np.ndarray) -> pd.Index:
+        wall = pd.DatetimeIndex(self.step.wall(self._first_opening + rows).astype("M8[s]"))
+        if isinstance(self.first, pd.PeriodIndex):
+            return wall.to_period(self.first.freq)
+        return self._localised(wall.as_unit(self.first.unit))
 
     def _localised(self, wall: pd.DatetimeIndex) -> pd.DatetimeIndex:
         return wall.tz_localize(self.first.tz, np.ones(len(wall), bool), "shift_forward")

@@ -1,5 +1,6 @@
 """How a frame's instances, columns and times map to an array of rows by series."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -251,7 +252,9 @@ def _with_instances(held: pd.Index, given: pd.Index, name: str) -> pd.Index:
     joined = _joined(held, given)
     # Sorted instances stay sorted, since sktime's metrics pair forecasts and truth by position.
     in_order = len(given) < len(joined) and held.is_monotonic_increasing
-    return joined.sort_values() if in_order else joined
+    with suppress(TypeError):  # labels of mixed types have no order
+        return joined.sort_values() if in_order else joined
+    return joined
 
 
 def read_frame(data: Any, name: str = "y") -> tuple[Layout, np.ndarray]:

@@ -27,9 +27,10 @@ _ROUND_STEPS = {
     for count in counts
 }
 _PERIOD_DAYS = {"W": 7, "M": 30.4, "Q": 91.3, "Y": 365.25}
+_PERIOD_WORDS = {"W": "a week", "M": "a month", "Q": "a quarter", "Y": "a year"}
 _PERIOD_STEPS = {name: pd.Timedelta(days=days) for name, days in _PERIOD_DAYS.items()}
 # Times jitter if most gaps are within a tolerance of one length, many times the grid's step.
-_JITTER_TOLERANCE, _JITTER_SHARE, _JITTER_STEPS = 0.3, 0.7, 4
+_JITTER_TOLERANCE, _JITTER_SHARE, _JITTER_STEPS = 0.45, 0.7, 4
 
 
 def _relabelled(name: str, whole: str, each: str, panel: bool) -> str:
@@ -89,7 +90,8 @@ def refuse_jitter(times: pd.Index, step: Any, name: str, panel: bool) -> None:
     label = min(steps, key=lambda key: abs(np.log(steps[key] / typical)))
     if np.mean(np.abs(gaps / steps[label] - 1) <= _JITTER_TOLERANCE) < _JITTER_SHARE:
         return
-    problem = f"The times of {name} jitter: they are about {label} apart, but not exactly."
+    apart = _PERIOD_WORDS.get(label, label)
+    problem = f"The times of {name} jitter: they are about {apart} apart, but not exactly."
     if not dated:
         raise ValueError(f"{problem} Round them to multiples of {label}, or number the rows.")
     for method in ["to_period"] if label in _PERIOD_STEPS else ["round", "floor"]:
@@ -112,7 +114,10 @@ def _time_column(frame: pd.DataFrame, name: str) -> tuple[Any, str] | None:
             return label, ""
         if column.dtype.kind in "iu":
             plausible = not column.hasnans and int(str(first)[:4]) in _YEARS
-            parsed = plausible and _as_dates(np.unique(column.to_numpy(np.int64)), source)
+            numbers = np.unique(column.to_numpy(np.int64) if plausible else [0])
+            # Measurements of up to six digits can spell dates by chance, but not successive ones.
+            successive = len(str(first)) > 6 or 2 * (np.diff(numbers) == 1).sum() >= len(numbers)
+            parsed = plausible and successive and _as_dates(numbers, source)
         else:
             parsed = _WRITTEN_DATE.match(str(first)) and f"pd.to_datetime({source})"
         if parsed:

@@ -10,8 +10,9 @@ from pandas import offsets
 from pandas.tseries.frequencies import to_offset
 
 from sktime_glide.frames.misread import refuse_integer_dates, refuse_jitter
-from sktime_glide.frames.working import DAY, OpeningTimes, find_opening_times
+from sktime_glide.frames.working import DAY, WEEK, OpeningTimes, find_opening_times
 
+_PERIOD_SECONDS = {"D": DAY, "h": 3600, "min": 60, "s": 1}
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _BUSINESS_HOURS = OpeningTimes(tuple(DAY * d + 3600 * h for d in range(5) for h in range(9, 17)))
 _MONTHLY = (
@@ -23,16 +24,32 @@ _MONTHLY = (
 
 
 def find_step(times: pd.Index, name: str, panel: bool = False) -> Any:
-    """Return an integer for integers and periods, and an offset or opening times for dates."""
+    """Return opening times, or else an offset for dates and an integer for other times."""
     if isinstance(times, pd.DatetimeIndex):
         return times.freq or _date_step(times, name, panel)
     if len(times) == 1:
         return times.freq.n if isinstance(times, pd.PeriodIndex) else 1
     step = _common_step(ticks(times))
-    if not isinstance(times, pd.PeriodIndex):
-        refuse_integer_dates(times, name, panel)
-        refuse_jitter(times, step, name, panel)
+    if isinstance(times, pd.PeriodIndex):
+        return _open_periods(times, step) or step
+    refuse_integer_dates(times, name, panel)
+    refuse_jitter(times, step, name, panel)
     return step
+
+
+def _open_periods(times: pd.PeriodIndex, step: int) -> OpeningTimes | None:
+    """Find the working calendar of days, hours, minutes or seconds given as periods."""
+    length = _PERIOD_SECONDS.get(times.freq.base.name, 0) * step
+    if not length or DAY % length or (np.diff(times.asi8) == step).all():
+        return None
+    return find_opening_times(wall_seconds(times), length)
+
+
+def wall_seconds(times: pd.Index) -> np.ndarray:
+    """Return the wall clock of dates, or of the starts of periods, in seconds since the epoch."""
+    if isinstance(times, pd.PeriodIndex):
+        return times.asfreq("s", how="start").asi8
+    return seconds(times.tz_localize(None))
 
 
 def seconds(times: pd.DatetimeIndex) -> np.ndarray:
@@ -75,7 +92,12 @@ def _date_step(times: pd.DatetimeIndex, name: str, panel: bool) -> Any:
                 return step
     if days % 7 == 0:
         return offsets.Week(days // 7, weekday=wall[0].weekday())
-    if days == 1 and (opening := find_opening_times(seconds(wall.normalize()), DAY)):
+    several_a_week = np.median(np.diff(seconds(wall))) < WEEK - DAY / 2
+    if (
+        days == 1
+        and several_a_week
+        and (opening := find_opening_times(seconds(wall.normalize()), DAY))
+    ):
         weekmask = " ".join(np.array(_WEEKDAYS)[opening.rows_by_weekday > 0])
         return (
             offsets.BDay() if weekmask == "Mon Tue Wed Thu Fri" else offsets.CDay(weekmask=weekmask)

@@ -43,7 +43,8 @@ def to_floats(frame: pd.DataFrame, name: str) -> np.ndarray:
         if other:
             raise TypeError(
                 f"{name} must hold numbers, but these columns hold text, dates or categorical "
-                f"values: {listing(other)}. Drop them or convert them with pd.to_numeric."
+                f"values: {listing(other)}. Drop them or convert them with pd.to_numeric. If they "
+                "name the series of a long table, call set_index([series, time])."
             )
         frame = frame.astype(object).where(frame.notna(), np.nan)
     plain = all(isinstance(dtype, np.dtype) for dtype in dtypes)

@@ -61,10 +61,21 @@ def test_download_then_cache(name, kind, n, freq, publish, cache, monkeypatch):
     assert [file.name for file in cache.iterdir()] == ["other"]
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [("etth1", b"wrong checksum"), ("solar", b"1,2\n"), ("germany", b"<html>"), ("france", None)],
-)
+def test_germany_s_marks_for_no_value_are_gaps(publish, monkeypatch):
+    monkeypatch.setitem(SOURCES, "germany", replace(SOURCES["germany"], shape=(3, 16)))
+    publish("germany", "".join(f"{cell}{',5' * 15}\n" for cell in ("n/e", "2", "N/A")).encode())
+    np.testing.assert_array_equal(datasets.load_germany()["Biomass"], [np.nan, 2, np.nan])
+
+
+@pytest.mark.parametrize(("name", "content"), [("solar", b"1,2\n"), ("germany", b"<html>")])
+def test_a_download_that_cannot_be_parsed_is_kept(name, content, publish):
+    served = publish(name, content)
+    with pytest.raises(OSError, match="not the expected table.*kept"):
+        getattr(datasets, f"load_{name}")()
+    assert SOURCES[name].file.read_bytes() == served.read_bytes()
+
+
+@pytest.mark.parametrize(("name", "content"), [("etth1", b"wrong checksum"), ("france", None)])
 def test_a_broken_download_leaves_nothing_and_says_what_to_do(name, content, publish, cache):
     if content:
         publish(name, content)

@@ -56,6 +56,7 @@ def test_instances_of_another_type_are_not_new_ones():
     model = Probe().fit(panel([1, 2], range(20)))
     with pytest.raises(TypeError, match="labelled by string values.*integer"):
         model.update(panel(["1", "2"], [20]))
+    assert held(model.update(panel([3, "x"], [20]))).index.unique("id").tolist() == [1, 2, 3, "x"]
 
 
 def test_a_backtest_admits_series_without_showing_their_values_or_keeping_them():

@@ -40,6 +40,7 @@ INDEXES = {
     "weeks": written(pd.date_range("2020-06-01", periods=99, freq="W-MON"), "%G%V"),
     "quarters": (QUARTERS.year * 10 + QUARTERS.quarter, QUARTERS),
     "late by a second": jittered("10s", 0, 1, "s"),
+    "off by a third": jittered("10s", -3, 3, "s"),
     "milliseconds": jittered("1s", -40, 40, "ms"),
     "hourly job": jittered("h", 0, 200, "s", "UTC"),
     "minutes late": jittered("h", 0, 2, "min"),
@@ -105,6 +106,11 @@ def test_long_tables(table):
 def test_a_time_column(times):
     result = mended(WIDE.assign(time=times))
     assert result.index.equals(DAYS) and result.columns.tolist() == ["a", "b"]
+
+
+def test_measurements_that_spell_dates_by_chance_are_measurements():
+    y = pd.DataFrame({"sales": [200505, 200404, 200303, 200101, 200001]})
+    assert Probe().fit(y, fh=1).predict().iloc[0, 0] == 200001
 
 
 def test_a_time_column_in_update_and_in_x():

@@ -50,6 +50,8 @@ CALENDARS = {
         [3, 157],
     ),
 }
+for name, freq in (("shop", "h"), ("six days", "D"), ("Sunday to Thursday", "D")):
+    CALENDARS[f"{name}, as periods"] = CALENDARS[name][0].to_period(freq), CALENDARS[name][1]
 
 
 @pytest.mark.parametrize("absent", [0, 0.05])
