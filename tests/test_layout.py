@@ -12,8 +12,8 @@ PACKAGE = Path(sktime_glide.__file__).parent
 LAYERS = [
     "preprocessing",
     "frames",
-    "nn",
     "graphs",
+    "nn",
     "references",
     "optimisation",
     "prior",
@@ -27,7 +27,7 @@ LAYERS = [
     "plotting",
     "benchmarking",
 ]
-ON_ARRAYS = ["preprocessing", *LAYERS[LAYERS.index("nn") : LAYERS.index("storage")]]
+ON_ARRAYS = ["preprocessing", *LAYERS[LAYERS.index("graphs") : LAYERS.index("storage")]]
 
 
 def imports(layer):

@@ -95,7 +95,7 @@ class NeuralForecastAdapter(WindowForecaster):
         self.random_state = random_state
         super().__init__()
 
-    def _past_only(self) -> list[Any]:
+    def _past_only(self, columns: Any) -> list[Any]:
         return as_names(self.past_covariates)
 
     def _input_size(self, z: np.ndarray, store: LabelledRows) -> int:

@@ -65,7 +65,7 @@ class Chronos(QuantileForecaster):
         self.model_params = model_params
         super().__init__()
 
-    def _past_only(self) -> list[Any]:
+    def _past_only(self, columns: Any) -> list[Any]:
         return as_names(self.past_covariates)
 
     def _pipeline(self) -> Any:

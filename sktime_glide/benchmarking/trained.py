@@ -17,7 +17,7 @@ from sktime_glide.benchmarking.windowed import (
 from sktime_glide.forecasting.parameters import resolve_device, resolve_seed
 from sktime_glide.frames.buffer import padded
 from sktime_glide.frames.labelled import LabelledRows
-from sktime_glide.graphs.static import static_graph
+from sktime_glide.graphs.similarity import nearest_neighbours, similarity_matrix
 from sktime_glide.optimisation.loop import Trainer, draws, spaced
 from sktime_glide.optimisation.optimiser import Optimiser
 
@@ -25,6 +25,17 @@ _SEARCH_SHARE = 0.8
 _MOST_VALIDATION_ROWS, _MOST_VALIDATION_ORIGINS = 1500, 512
 _STEPS_BETWEEN_CHECKS, _PATIENCE = 100, 3
 _NEIGHBOURS = 8
+
+_GRAPH_CELLS, _CHANGE_SPAN = 4_000_000, 6
+
+
+def _adjacency(z: np.ndarray) -> np.ndarray:
+    """Join each series to those that share both its level and its moves; rows sum to one."""
+    z = z[-max(_GRAPH_CELLS // z.shape[1], 1000) :].astype(float)
+    span = min(_CHANGE_SPAN, len(z) // 3)
+    strength = np.abs(similarity_matrix(z) + similarity_matrix(z[span:] - z[:-span])) / 2
+    graph = strength**2 * nearest_neighbours(strength, _NEIGHBOURS)
+    return graph / graph.sum(axis=1, keepdims=True).clip(1e-300)
 
 
 class NetworkBaseline(WindowForecaster):
@@ -98,8 +109,7 @@ class NetworkBaseline(WindowForecaster):
 
         with global_generators_kept():
             generator = torch.manual_seed(seed)
-            edges = static_graph("knn", z, _NEIGHBOURS, seed)
-            graph = torch.tensor(np.abs(edges), dtype=torch.float32)
+            graph = torch.tensor(_adjacency(z), dtype=torch.float32)
             self._net = kind(Problem(graph, horizon, self._period)).to(device)
             optimiser = Optimiser(self._net.parameters(), decay=0.01)
             trainer = Trainer(optimiser, self.learning_rate, self.max_steps, verbose=False)

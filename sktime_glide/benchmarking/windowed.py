@@ -14,6 +14,7 @@ import pandas as pd
 import torch
 from sktime.forecasting.base import ForecastingHorizon
 
+from sktime_glide.forecasting.adapter import ProbabilisticAdapter
 from sktime_glide.forecasting.rolling import RollingForecaster
 from sktime_glide.frames.buffer import RowBuffer, padded
 from sktime_glide.frames.labelled import LabelledRows
@@ -81,10 +82,8 @@ class WindowForecaster(RollingForecaster):
         return self._mean + self._scale * np.array(forecasts)
 
 
-class QuantileForecaster(RollingForecaster):
+class QuantileForecaster(RollingForecaster, ProbabilisticAdapter):
     """Gives quantiles from the newest rows as they are; its point forecast is the median."""
-
-    _tags = {"capability:pred_int": True, "capability:pred_int:insample": True}
 
     def _quantiles(
         self, values: np.ndarray, covariates: np.ndarray, steps: int, levels: list[float]
@@ -106,10 +105,10 @@ class QuantileForecaster(RollingForecaster):
     def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
         return self._at_levels(history, origins, steps, [0.5])[..., 0]
 
-    def _predict_quantiles(
-        self, fh: ForecastingHorizon, X: Any, alpha: list[float]
+    def _quantile_frame(
+        self, fh: ForecastingHorizon, X: Any, alpha: list[float], header: Any
     ) -> pd.DataFrame:
-        columns = self._get_columns("predict_quantiles", alpha=alpha)
+        columns = self._store.layout.header(*header)
         return self._labelled(fh, X, partial(self._at_levels, levels=alpha), columns)
 
 

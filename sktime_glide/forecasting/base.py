@@ -18,6 +18,7 @@ from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.jumps import check_new_rows
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.frames.layout import Positions
+from sktime_glide.transformations import is_tcv_column
 
 DEFAULT_HORIZON = 12
 MAX_STEPS_AHEAD = 100_000
@@ -116,7 +117,9 @@ class GridForecaster(SktimeAdapter):
     def _fit_frames(
         self, y: pd.DataFrame, X: pd.DataFrame | None, fh: ForecastingHorizon | None
     ) -> None:
-        past_only = self._past_only(pd.Index([]) if X is None else X.columns)
+        columns = pd.Index([]) if X is None else X.columns
+        measured = [label for label in columns if is_tcv_column(label, y.columns)]
+        past_only = list(dict.fromkeys([*self._past_only(columns), *measured]))
         store = LabelledRows.new(y, X, past_only, self._holidays())
         rows = len(store.history.values)
         farthest = 0 if fh is None else int(store.rows(fh).max()) + 1 - rows

@@ -13,17 +13,22 @@ from sktime_glide.forecasting.isolation import snapshot
 from sktime_glide.forecasting.probabilistic import QuantileForecaster
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.labelled import LabelledRows
-from sktime_glide.training import fitting
-from sktime_glide.training.preparation import MAX_HORIZON
+from sktime_glide.frames.layout import Positions
+from sktime_glide.preprocessing.windows import blocks
+from sktime_glide.prior.weights import shipped_prior
+from sktime_glide.training import fitting, updating
+
+_CELLS_AT_ONCE = 2**19  # origins times series times steps
 
 
 class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
     """Forecast many related series with a graph network that follows changing relationships.
 
-    Temporal convolutions read each series, a GLIDE layer passes features along the paths of a
-    static and a dynamic graph, and a prediction layer gives all steps at once, with quantiles.
-    The defaults adapt to the data. Gaps and absent rows are allowed anywhere. In a panel or
-    hierarchy, every (instance, column) pair is a node of one graph.
+    A small pretrained prior forecasts each series from its own past, its seasons, the calendar and
+    its covariates. The paper's layers, trained on your rows, then correct it along a static and a
+    dynamic graph, as far as held-out rows show that they help. Gaps, bad readings and late starts
+    need no preparation. In a panel or hierarchy, every (instance, column) pair is a node of one
+    graph.
 
     ``update(update_params=False)`` only takes in new rows. ``update_params=True`` also trains for
     up to 40 steps from the current weights. Values that overlap held ones replace them, a NaN
@@ -33,43 +38,53 @@ class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
     ----------
     fh : int, list of int or ForecastingHorizon, optional
         The horizon, if none is passed to ``fit``. The network trains on every step up to the
-        farthest: 12 if there is none, and at most 336 or half the rows. Later steps roll forward.
+        farthest: 12 if there is none, and at most 336 or half the rows. Later steps fade to the
+        prior's forecast.
     window_length : int, optional
         Rows that the convolutions read. By default 32, or a quarter of the rows if fewer.
-    sp : int or list of int, optional
-        One or two seasonal periods; 1 for none. By default they are found in the data.
+    sp : float or list of float, optional
+        One or two seasonal periods; 1 for none. By default they come from the calendar and the
+        data.
     static_graph : {"knn", "correlation", "glasso", "random", None} or pd.DataFrame, default="knn"
         The fixed graph. A frame has targets in its rows and sources in its columns, labelled by
-        series. Each row is scaled to an absolute sum of one.
+        series; each of its rows is scaled to an absolute sum of one.
     n_neighbors : int, default=8
         Neighbours of each series in the "knn" and "random" static graphs.
     dynamic_graph : {"lagged", "gradient", "raw", "random", None}, default="lagged"
-        "lagged" estimates who leads whom from trailing windows. "gradient" and "raw" are the
+        "lagged" estimates who leads whom, and follows new rows. "gradient" and "raw" are the
         paper's Eq. 3 and Eq. 2.
     path_order : int, default=2
         The longest path along which the GLIDE layer passes features.
     hidden_size : int, default=64
         Features of each series.
     use_candidates : bool, default=True
-        Give the network candidate forecasts (seasonal profiles, paths of the lagged graph) and
-        context to work from. False leaves the paper's network alone with the window.
+        Start from the prior and its candidate forecasts. False leaves the paper's network alone
+        with the window.
     past_covariates : list of column names, optional
-        Columns of ``X`` that are not known ahead. Their future values are never read.
+        Columns of ``X`` that are not known ahead. Their future values are never read. The
+        columns of :class:`TCVTransformer` need not be listed.
     max_steps : int, optional
-        The most optimiser steps in ``fit``. By default up to 600, fewer on short data.
+        The most optimiser steps in ``fit``. By default a few hundred, and none where too few
+        rows can be held out to judge them.
     batch_size : int, optional
-        Forecast origins in a step. By default about 512 divided by the number of series.
+        Forecast origins in a step. By default about 384 divided by the number of series.
     learning_rate : float, default=0.003
         The peak rate.
     validation_fraction : float, default=0.1
-        The newest share of rows, up to 4,000, that decides when to stop and calibrates the
-        quantiles. Training then goes on with those rows included.
+        The newest share of rows, up to 4,000, that decides when to stop and how much the local
+        network counts. Training then goes on with those rows included.
     device : str, default="auto"
         "cpu", "cuda" or "cuda:N"; "auto" takes a GPU if there is one.
     random_state : int, optional
-        Seed. On a CPU with the same number of threads, it gives identical forecasts.
+        Seed. On a CPU, it gives identical forecasts.
     verbose : bool, default=False
         Show a progress bar.
+    bounds : (low, high) or dict of them by column, optional
+        Limits of every forecast, quantile and sample; None in a pair is no limit. Without them, a
+        series that has never been below zero gets no negative forecast.
+    holidays : str or list of dates, optional
+        A country such as ``"DE"``, a subdivision such as ``"DE-BY"``, or the dates themselves. The
+        effects of those days, and of the days around them, are learned.
 
     Examples
     --------
@@ -109,6 +124,8 @@ class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
         device: str = "auto",
         random_state: int | None = None,
         verbose: bool = False,
+        bounds: Any = None,
+        holidays: Any = None,
     ) -> None:
         self.fh = fh
         self.window_length = window_length
@@ -127,42 +144,55 @@ class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
         self.device = device
         self.random_state = random_state
         self.verbose = verbose
+        self.bounds = bounds
+        self.holidays = holidays
         super().__init__()
 
     def _past_only(self, columns: pd.Index) -> list[Any]:
         names = self.past_covariates
         return [] if names is None else list(names) if pd.api.types.is_list_like(names) else [names]
 
+    def _holidays(self) -> Any:
+        return self.holidays
+
     def _train(self, store: LabelledRows, horizon: int) -> None:
         given = self.get_params(deep=False)
-        settings = parameters.settings(given, store, horizon)
-        budget = parameters.budget(given, parameters.resolve_device(self.device))
-        self._model = fitting.fit(store.history, settings, budget)
-        self._horizon, self._seed = self._model.plan.horizon, settings.seed
+        settings = parameters.model_settings(given, store, horizon)
+        options = parameters.training_options(given, parameters.resolve_device(self.device))
+        self._model = fitting.fit(store.history, store.dates, settings, options, shipped_prior())
+        self._horizon = self._model.predictor.config.horizon
 
     def _retrain(self, store: LabelledRows, new_rows: int) -> None:
-        budget = parameters.budget(self.get_params(deep=False), str(self._model.core.trust.device))
-        self._model = fitting.refine(self._model, store.history, new_rows, self._seed, budget)
+        options = parameters.training_options(
+            self.get_params(deep=False), self._model.predictor.device
+        )
+        self._model = updating.refine(self._model, store.history, store.dates, new_rows, options)
+
+    def _regroup(self, store: LabelledRows, positions: Positions) -> None:
+        parameters.check_size(self.get_params(deep=False), len(positions.series))
+        if updating.can_regroup(self._model, len(positions.series)):
+            bounds = parameters.bounds(self.bounds, store.layout)
+            self._model = updating.regroup(self._model, positions.series, bounds)
+        else:
+            super()._regroup(store, positions)
 
     def _context(self) -> int:
-        return self._model.plan.context
+        return self._model.context
 
-    def _forecast(
-        self, history: RowBuffer, origins: np.ndarray, steps: int, alpha: Any = None
-    ) -> np.ndarray:
-        if steps > self._horizon and not all(self._model.plan.known):
-            raise ValueError(
-                f"fh reaches {steps} steps ahead, past the {self._horizon} that were trained. "
-                "Rolling forward would need future values of past_covariates. Shorten fh, or fit "
-                f"with a longer one: up to half the rows, and at most {MAX_HORIZON}."
-            )
-        forecast = self._model.forecast(history, origins, steps)
-        return forecast.point if alpha is None else self._model.quantiles(forecast, np.array(alpha))
+    def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
+        return self._quantiles(history, origins, steps, [0.5])[..., 0]
 
     def _quantiles(
         self, history: RowBuffer, origins: np.ndarray, steps: int, alpha: Any
     ) -> np.ndarray:
-        return self._forecast(history, origins, steps, alpha)
+        calibrated, parts = any(level != 0.5 for level in alpha), []
+        with self._model.reading(history, self._store.dates) as source:
+            for block in blocks(len(origins), history.values.shape[1] * steps, _CELLS_AT_ONCE):
+                found = self._model.distribution(
+                    source, origins[block], np.arange(1, steps + 1), calibrated
+                )
+                parts.append(found.at_levels(alpha).swapaxes(1, 2))
+        return np.concatenate(parts)
 
     def save_safetensors(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, atomically, in a format that runs no code."""

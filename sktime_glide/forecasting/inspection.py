@@ -4,35 +4,35 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from sktime_glide._checks import check_integer
 from sktime_glide.frames.labelled import LabelledRows
-from sktime_glide.training.model import Model
+from sktime_glide.model.fitted import FittedModel
+from sktime_glide.model.predictor import Predictor
 
 
 class Inspection:
     """The fitted attributes of :class:`GLIDEForecaster`."""
 
-    _model: Model
+    _model: FittedModel
     _store: LabelledRows
     _capacity: int
     check_is_fitted: Any
     _check_reach: Any
 
-    def _fitted(self) -> Model:
+    def _fitted(self) -> Predictor:
         self.check_is_fitted()
-        return self._model
+        return self._model.predictor
 
     @property
     def horizon_(self) -> int:
-        """The steps that the network was trained to give at once."""
-        return self._fitted().plan.horizon
+        """The steps that the local network was trained for."""
+        return self._fitted().config.horizon
 
     @property
     def sp_(self) -> list[int]:
-        """The seasonal periods in use."""
-        return list(self._fitted().plan.periods)
+        """The seasonal periods in use, in whole rows, the shortest first."""
+        return [round(period) for period in self._fitted().config.periods]
 
     @property
     def history_length_(self) -> int:
@@ -42,64 +42,114 @@ class Inspection:
 
     @property
     def follows_switches_(self) -> bool:
-        """Whether the lagged graph is estimated anew at each cutoff, as it is where that helped."""
-        return bool(self._fitted().plan.local_lags)
+        """Whether the lagged graph is estimated anew at every cutoff, as it is where that helped.
+
+        Otherwise it follows new rows more slowly, from a long window.
+        """
+        return self._fitted().lagged is not None
 
     @property
     def static_graph_(self) -> pd.DataFrame | None:
-        """The static graph in use, or None. An edge runs from its column to its row."""
-        core = self._fitted().core
-        weights = core.static.double().cpu().numpy()
-        return self._store.layout.graph(weights) if core.plan.static else None
+        """The static graph, or None. An edge runs from its column to its row.
+
+        In the default graph, a weight is the correlation of the two series' surprises, less what
+        chance could give it.
+        """
+        predictor, store = self._fitted(), self._store
+        with self._model.reading(store.history, store.dates) as source:
+            edges = predictor.static_at(source, store.history.stop)
+        return None if edges is None else store.layout.graph(edges.dense())
 
     @property
     def path_coefficients_(self) -> pd.DataFrame:
         """Each branch's coefficient for each path order (Figure 2); NaN where it has no graph."""
-        core = self._fitted().core
-        values = core.network.glide.coefficients.detach().double().cpu().numpy().T
-        values[1:, [not core.plan.static, not core.plan.dynamic]] = np.nan
+        predictor = self._fitted()
+        assert predictor.local is not None
+        values = predictor.local.layer.coefficients.detach().double().cpu().numpy().T
+        values[1:, [predictor.static is None, predictor.config.dynamic_graph is None]] = np.nan
         return pd.DataFrame(values, columns=["static", "dynamic"]).rename_axis("order")
 
     @property
     def training_history_(self) -> pd.DataFrame:
         """The losses of ``fit`` by step; validation ends where its rows join the training."""
-        return pd.DataFrame(self._fitted().records).set_index("step")
+        self._fitted()
+        return pd.DataFrame(self._model.records).set_index("step")
 
-    def get_dynamic_graph(self, start: Any = None, end: Any = None, lag: int = 1) -> pd.DataFrame:
+    def get_dynamic_graph(
+        self, start: Any = None, end: Any = None, lag: int | None = None
+    ) -> pd.DataFrame:
         """Return the dynamic graph at the cutoff, or at each time of a span.
 
-        An edge runs from its column (source) to its row (target). In the lagged graph it is the
-        weight of the source, ``lag`` rows earlier, in the target's next value; both are
-        standardised, less their seasonal mean, and taken as changes if they drift.
+        An edge runs from its column (source) to its row (target). In the lagged graph, it is the
+        weight of the source's earlier surprise in the target's next one, both in deviations. So a
+        sole leader's weight is its correlation, and noise has no edge. Where the model follows
+        switches, it relates standardised values less their season, or their changes if they drift.
 
         Parameters
         ----------
         start, end : time, optional
             The first and last cutoff. With ``start`` alone the span ends at the model's cutoff;
             with ``end`` alone the result is the one graph at that time.
-        lag : int, default=1
-            Which lag of the lagged graph.
+        lag : int, optional
+            Show only the edges of this lag. By default, each pair shows its strongest.
 
         Returns
         -------
         pd.DataFrame
             One graph or, with ``start``, graphs stacked by time: ``graphs.loc[time]`` is one.
         """
-        model, layout, history = self._fitted(), self._store.layout, self._store.history
-        if model.plan.dynamic is None:
+        predictor, layout, history = self._fitted(), self._store.layout, self._store.history
+        if predictor.config.dynamic_graph is None:
             raise ValueError("This model has no dynamic graph: it has dynamic_graph=None.")
-        check_integer("lag", lag, 1)
+        check_integer("lag", lag, 1, optional=True)
+        config = predictor.config
+        longest = (
+            config.trailing_lags or config.lead_lags if config.dynamic_graph == "lagged" else 1
+        )
+        if lag is not None and lag > longest:
+            raise ValueError(
+                f"lag must be from 1 to {longest} in this model, or None; found {lag}."
+            )
         last = history.stop - 1 if end is None else layout.grid.row(end, "end")
         first = last if start is None else layout.grid.row(start, "start")
         if not first <= last < history.stop:
             raise ValueError(f"start and end must be in order, and end by {self._store.cutoff[0]}.")
         self._check_reach(history, first + 1 if history.trimmed else first)
-        rows, n, core = np.arange(first, last + 1), model.plan.n_series, model.core
-        windows, graphs = model.windows(history, first + 1), []
-        with torch.no_grad():
-            for chunk in windows.chunks(torch.as_tensor(rows + 1, device=windows.device)):
-                every_lag = core.dynamic_by_lag(windows.batch(chunk))
-                one = every_lag[..., (lag - 1) * n : lag * n]
-                graphs.append(one if one.numel() else torch.zeros_like(every_lag[..., :n]))
-        weights = torch.cat(graphs).double().cpu().numpy()
+        rows = np.arange(first, last + 1)
+        with self._model.reading(history, self._store.dates) as source:
+            edges = predictor.dynamic_edges(source, rows + 1)
+        weights = (edges.strongest_lags() if lag is None else edges.keep(edges.lags == lag)).dense()
         return layout.graph(weights[0]) if start is None else layout.graphs(weights, rows)
+
+    def get_edges(self) -> pd.DataFrame:
+        """List the edges of both graphs at the cutoff, the strongest first.
+
+        Unlike the graphs as matrices, this stays small for any number of series.
+
+        Returns
+        -------
+        pd.DataFrame
+            Columns ``graph`` ("static" or "dynamic"), ``target``, ``source``, ``lag`` and
+            ``weight``. A series' edges to itself are left out.
+        """
+        predictor, store = self._fitted(), self._store
+        names, stop, tables = store.layout.series.to_flat_index(), store.history.stop, []
+        with self._model.reading(store.history, store.dates) as source:
+            graphs = {"static": predictor.static_at(source, stop)}
+            if predictor.config.dynamic_graph is not None:
+                dynamic = predictor.dynamic_edges(source, np.array([stop]))
+                graphs["dynamic"] = dynamic._make(part[0] for part in dynamic)
+        columns = ["graph", "target", "source", "lag", "weight"]
+        for kind, edges in graphs.items():
+            if edges is not None:
+                real = (edges.weights != 0) & (edges.sources != np.arange(len(names))[:, None])
+                found = (
+                    kind,
+                    names[real.nonzero()[0]],
+                    names[edges.sources[real]],
+                    edges.lags[real],
+                    edges.weights[real].astype(float),
+                )
+                tables.append(pd.DataFrame(dict(zip(columns, found, strict=True))))
+        table = pd.concat(tables) if tables else pd.DataFrame(columns=columns)
+        return table.sort_values("weight", key=abs, ascending=False, ignore_index=True)

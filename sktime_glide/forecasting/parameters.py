@@ -1,6 +1,6 @@
 """The forecaster's parameters, checked and put in the terms of arrays."""
 
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,25 +8,29 @@ import pandas as pd
 import torch
 
 from sktime_glide._checks import check_choice, check_integer, check_number, listing, resolve_seed
-from sktime_glide.frames import to_floats
+from sktime_glide.frames import Layout, to_floats
 from sktime_glide.frames.labelled import LabelledRows
-from sktime_glide.graphs.static import STATIC_GRAPHS
-from sktime_glide.training.plan import Budget, Settings
+from sktime_glide.graphs.edges import Edges
+from sktime_glide.graphs.static import DENSE_GRAPHS, STATIC_GRAPHS
+from sktime_glide.training.settings import ModelSettings, TrainingOptions
 
 DYNAMIC_GRAPHS = ("lagged", "gradient", "raw", "random", None)
-MAX_SERIES = 2000
+MAX_SERIES = 50_000
+MAX_DENSE_SERIES = 2000  # for the options that relate every pair of series
+# For the estimates in refusals: a series of two years of days, and a pair of series.
+_GB_A_SERIES, _MINUTES_A_PAIR, _GB_A_DENSE_PAIR = 1.6e-4, 1.5e-9, 4e-7
 
 
-def resolve_device(device: Any) -> str:
+def resolve_device(device: Any) -> torch.device:
     """Pick a GPU for "auto" if there is one; refuse a device that is not there."""
     if device is None or device == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     present = ["cpu", *(f"cuda:{k}" for k in range(torch.cuda.device_count()))]
     check_choice("device", str(device), ["auto", *present, *["cuda"] * (len(present) > 1)])
-    return str(device)
+    return torch.device(device)
 
 
-def budget(p: dict[str, Any], device: str) -> Budget:
+def training_options(p: dict[str, Any], device: torch.device) -> TrainingOptions:
     """Check the training parameters."""
     check_integer("max_steps", p["max_steps"], 1, optional=True)
     check_integer("batch_size", p["batch_size"], 1, optional=True)
@@ -34,17 +38,36 @@ def budget(p: dict[str, Any], device: str) -> Budget:
     check_number("validation_fraction", p["validation_fraction"], 0, 0.5, closed=False)
     check_choice("verbose", p["verbose"], (False, True))
     steps, size = (p[name] and int(p[name]) for name in ("max_steps", "batch_size"))
-    return Budget(steps, size, p["learning_rate"], p["validation_fraction"], device, p["verbose"])
+    return TrainingOptions(
+        steps, size, p["learning_rate"], p["validation_fraction"], device, p["verbose"]
+    )
 
 
-def settings(p: dict[str, Any], store: LabelledRows, horizon: int) -> Settings:
-    """Check the model's parameters against each other and the data."""
-    rows, n = store.history.values.shape
+def check_size(p: dict[str, Any], n: int) -> None:
+    """Refuse more series than the chosen graphs can take."""
     if n > MAX_SERIES:
         raise ValueError(
-            f"y has {n} series; the limit is {MAX_SERIES}. The graphs grow with the square of that "
-            f"number, and would take about {4e-7 * n * n:.1f} GB. Fit groups of related series."
+            f"y has {n} series; the limit is {MAX_SERIES}. They would take about "
+            f"{_GB_A_SERIES * n:.0f} GB, and {_MINUTES_A_PAIR * n * n:.0f} minutes to search for "
+            "neighbours. Fit groups of related series."
         )
+    static = p["static_graph"]
+    dense = {
+        "static_graph": isinstance(static, str) and static in DENSE_GRAPHS,
+        "dynamic_graph": p["dynamic_graph"] not in ("lagged", None),
+        "use_candidates": not p["use_candidates"],
+    }
+    for name in filter(dense.get, dense if n > MAX_DENSE_SERIES else ()):
+        raise ValueError(
+            f"y has {n} series; with {name}={p[name]!r} the limit is {MAX_DENSE_SERIES}. It would "
+            f"take about {_GB_A_DENSE_PAIR * n * n:.1f} GB. Leave {name} at its default, or fit "
+            "groups of related series."
+        )
+
+
+def model_settings(p: dict[str, Any], store: LabelledRows, horizon: int) -> ModelSettings:
+    """Check the model's parameters against each other and the data."""
+    (rows, n), grid = store.history.values.shape, store.layout.grid
     check_integer("window_length", p["window_length"], 2, optional=True)
     if (p["window_length"] or 0) >= rows:
         raise ValueError(
@@ -60,35 +83,43 @@ def settings(p: dict[str, Any], store: LabelledRows, horizon: int) -> Settings:
         raise ValueError(
             "use_candidates must be True to use X: the paper's network has no input for it."
         )
-    return Settings(
+    check_size(p, n)
+    return ModelSettings(
         horizon=horizon,
         window_length=p["window_length"] and int(p["window_length"]),
         periods=_periods(p["sp"], rows),
-        period_hints=store.layout.grid.calendar_periods(),
+        calendar_periods=grid.calendar_cycles(),
+        rows_a_day=grid.rows_per_day,
+        has_holidays=store.holidays is not None,
         static_graph=_static_graph(p["static_graph"], store.layout.series),
         dynamic_graph=p["dynamic_graph"],
         n_neighbors=int(p["n_neighbors"]),
         path_order=int(p["path_order"]),
         hidden_size=int(p["hidden_size"]),
-        use_candidates=bool(p["use_candidates"]),
+        use_prior=bool(p["use_candidates"]),
         known=store.known,
+        static=store.static,
+        nominal=store.nominal,
+        bounds=bounds(p["bounds"], store.layout),
         seed=resolve_seed(p["random_state"]),
     )
 
 
-def _periods(sp: Any, rows: int) -> list[int] | None:
+def _periods(sp: Any, rows: int) -> list[float] | None:
     if sp is None:
         return None
     periods = list(sp) if isinstance(sp, list | tuple) else [sp]
-    if len(periods) > 2 or not all(isinstance(k, Integral) and 1 <= int(k) < rows for k in periods):
+    if len(periods) > 2 or not all(
+        isinstance(k, Real) and (k == 1 or 2 <= float(k) < rows) for k in periods
+    ):
         raise ValueError(
-            f"sp must be None, or one or two integers from 1 to {rows - 1}, below the rows of y; "
+            f"sp must be None, or 1 for no season, or one or two numbers from 2 to {rows - 1}, below the rows of y; "
             f"found {sp!r}."
         )
-    return [int(period) for period in periods if period > 1]
+    return [float(period) for period in dict.fromkeys(periods) if period > 1]
 
 
-def _static_graph(choice: Any, series: pd.Index) -> str | np.ndarray | None:
+def _static_graph(choice: Any, series: pd.Index) -> str | Edges | None:
     if not isinstance(choice, pd.DataFrame):
         check_choice("static_graph", choice, STATIC_GRAPHS, "a DataFrame labelled by series")
         return choice
@@ -99,4 +130,32 @@ def _static_graph(choice: Any, series: pd.Index) -> str | np.ndarray | None:
             raise ValueError(
                 f"static_graph must name each series of y once, but its {axis} {found}."
             )
-    return np.nan_to_num(to_floats(choice.loc[series, series], "static_graph"))
+    weights = np.nan_to_num(to_floats(choice.loc[series, series], "static_graph"))
+    return Edges.from_dense(weights / np.abs(weights).sum(1, keepdims=True).clip(1e-300))
+
+
+def bounds(given: Any, layout: Layout) -> np.ndarray:
+    """Return (2, series) limits. A lower one of NaN is zero for as long as the series is not below."""
+    by_column = given if isinstance(given, dict) else dict.fromkeys(layout.columns, given)
+    if unknown := [name for name in by_column if name not in layout.columns]:
+        raise ValueError(
+            f"bounds must name columns of y ({listing(layout.columns)}); found {listing(unknown)}."
+        )
+    limits = np.array([_limits(by_column.get(name)) for name in layout.columns])
+    return np.tile(limits.T, layout.n_instances)
+
+
+def _limits(pair: Any) -> tuple[float, float]:
+    if pair is None:
+        return np.nan, np.inf
+    if isinstance(pair, list | tuple | np.ndarray) and len(pair) == 2:
+        low, high = (
+            end if limit is None else limit
+            for limit, end in zip(pair, (-np.inf, np.inf), strict=True)
+        )
+        if isinstance(low, Real) and isinstance(high, Real) and low < high:
+            return float(low), float(high)
+    raise ValueError(
+        "bounds must be None, a pair (low, high) with low below high and None for no limit, or a "
+        f"dict of such pairs by column; found {pair!r}."
+    )

@@ -15,11 +15,6 @@ from safetensors.numpy import save
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.optimisation.loop import Record
 from sktime_glide.storage.labels import decode, decode_labels, encode, encode_labels
-from sktime_glide.training.core import Core
-from sktime_glide.training.model import Model
-from sktime_glide.training.plan import Plan
-from sktime_glide.training.warp import Warp
-from sktime_glide.training.windows import Scales
 
 FORMAT, VERSION = "sktime-glide", 1
 ATTRIBUTES = ("_model", "_store", "_horizon", "_seed", "_capacity")  # what the state describes

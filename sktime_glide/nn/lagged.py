@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from sktime_glide.graphs.paths import lag_matrix
+from sktime_glide.graphs.selection import sparse_regression
 from sktime_glide.nn.dense import Dense
-from sktime_glide.nn.regression import lag_matrix, sparse_regression
 
 WIDTHS = (6, 12, 24, 48, 96, 192)
 _PARENTS = 5  # the most sources of one target in a sparse estimate

@@ -1,11 +1,13 @@
 """AdamW and Muon over one flat vector of weights."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 _MATRIX_RATE = 3.0  # of Muon's steps, as a multiple of AdamW's rate
+_TENSORS = ("weights", "mean", "square", "usual_norm")
 
 
 class Optimiser:
@@ -34,6 +36,16 @@ class Optimiser:
             self.weights.new_zeros(self.sizes[-1]),
         )
         self.usual_norm, self.decay, self.count = self.weights.new_zeros(()), decay, 0
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return what is needed to resume, the weights included."""
+        return {name: getattr(self, name) for name in (*_TENSORS, "count")}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Resume from :meth:`state_dict`."""
+        self.count = state["count"]
+        for name in _TENSORS:
+            getattr(self, name).copy_(state[name])
 
     def step(self, loss: Tensor, rate: float) -> None:
         """Move against the gradient of ``loss``, clipped to twice the usual norm."""

@@ -6,6 +6,9 @@ import numpy as np
 from scipy import fft
 
 MAX_PERIOD = 2100
+SAME_PERIOD = 0.03  # periods that differ by no more than this share are one
+SHORT_PERIOD = 128  # one this short, if the rows show it best, takes the place of shorter cycles
+HARMONICS = 4  # of a calendar cycle, that the cycle explains
 _SPANS = (1, 4, 16, 64)  # changes over these many rows are searched, for sharp and smooth cycles
 _SMALLEST_SCORES = (0.02, 0.005)  # for the first period, and for the second
 
@@ -32,12 +35,33 @@ def find_periods(z: np.ndarray, hints: Sequence[int] = ()) -> list[int]:
         ]
         score = np.max(scores, axis=0) * np.arange(longest + 1).clip(1) ** -0.15
         period = int(score.argmax())
-        period = next((hint for hint in hints if abs(hint - period) <= 0.03 * hint), period)
+        period = next((hint for hint in hints if abs(hint - period) <= SAME_PERIOD * hint), period)
         if score.max() < smallest or any(known % period == 0 for known in periods):
             break
         periods.append(period)
         longest = min(len(z) // 6, longest)  # a second period must show in more cycles
     return periods
+
+
+def choose_periods(z: np.ndarray, calendar: Sequence[float]) -> list[float]:
+    """Return up to two periods for (time, series) rows, the shortest first.
+
+    The ``calendar``'s cycles need no evidence, since a season that is not there costs the prior
+    little. A period that the rows show, and that the calendar does not explain, comes before them.
+    """
+    cycles = [cycle for cycle in calendar if cycle <= min(len(z) - 2, MAX_PERIOD)]
+    found = find_periods(z, [round(cycle) for cycle in cycles])
+    chosen: list[float] = []
+    for period in found:
+        explaining = [cycle for cycle in cycles if _is_harmonic(period, cycle)]
+        chosen.append(explaining[0] if explaining else period)
+    if chosen and chosen[0] not in cycles and chosen[0] <= SHORT_PERIOD:
+        cycles = [cycle for cycle in cycles if cycle > chosen[0]]
+    return sorted(list(dict.fromkeys([*chosen[:1], *cycles[:1], *chosen, *cycles]))[:2])
+
+
+def _is_harmonic(period: int, cycle: float) -> bool:
+    return any(abs(k * period - cycle) <= SAME_PERIOD * cycle for k in range(1, HARMONICS + 1))
 
 
 def _autocorrelation(changes: np.ndarray, span: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,1 +1,1 @@
-"""From (time, series) arrays to a fitted model and its forecasts. No pandas, no sktime."""
+"""Fitting a model to the user's rows: what to fit, on which rows, and with what share."""

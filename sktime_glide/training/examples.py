@@ -1,64 +1,127 @@
-"""Training examples: inputs and targets at chosen origins, and their loss."""
+"""Batches at chosen origins, with what followed them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from sktime_glide.training.core import Core, Inputs
-from sktime_glide.training.regressions import lagged_graphs
-from sktime_glide.training.windows import Windows
+from sktime_glide.graphs.edges import Edges
+from sktime_glide.model.batch import Batch
+from sktime_glide.model.local import LocalModel, layer_graph
+from sktime_glide.model.predictor import Predictor
+from sktime_glide.model.rows import Source
+from sktime_glide.nn.sparse import DENSE_SERIES, SparseGraph
+from sktime_glide.prior.loss import Targets, pinball, targets
 
-TAIL = 0.1  # the spreads reach to the quantiles TAIL and 1 - TAIL
-_SPREAD_WEIGHT = 0.5
+SAMPLED_STEPS, FEW_SAMPLED_STEPS, MANY_WINDOWS = 6, 3, 100_000
+EARLY_STEPS = 1.2  # the power that tilts sampled steps towards the first
+KNEE = 12.0  # in scales
+SEEDS = 48  # series drawn for a step on a large panel, to which their sources are added
+# A window's loss counts by this power of its scale: between judging calm and wild windows alike,
+# which learns fastest, and judging them in the data's units, which is what users score.
+IMPORTANCE_POWER, IMPORTANCE_LIMITS = 0.6, (0.01, 10.0)
 
 
-class Example(NamedTuple):
-    """Inputs with what followed them."""
+class Examples(NamedTuple):
+    """Tensors that begin (origin, series)."""
 
-    inputs: Inputs
-    change: Tensor  # (batch, series, step) from the last value; 0 where it is unknown
-    seen: Tensor  # 1 where it is known
+    origins: Tensor
+    batch: Batch
+    truth: Targets
+
+    def take(self, which: Any) -> "Examples":
+        """Keep some of the origins."""
+        batch, truth = ((tensor[which] for tensor in part) for part in self[1:])
+        return Examples(self.origins[which], Batch(*batch), Targets(*truth))
+
+    def blind_from(self, row: int) -> "Examples":
+        """Give no weight to the targets from ``row`` on."""
+        seen = self.origins[:, None, None] + self.batch.steps <= row
+        return self._replace(truth=self.truth._replace(weights=self.truth.weights * seen))
+
+    def losses(self, quantiles: Tensor) -> Tensor:
+        """Return each origin's loss."""
+        return pinball(quantiles, self.truth, KNEE).mean((1, 2))
 
 
-class Examples:
-    """Makes examples at a fixed, sorted pool of origins."""
+def _steps(
+    origins: np.ndarray, stop: int, horizon: int, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw (origin, step) steps, one from each part of the horizon, whose rows are held."""
+    if count >= horizon:
+        return np.tile(np.arange(1, horizon + 1), (len(origins), 1))
+    shares = ((np.arange(count) + rng.random((len(origins), count))) / count) ** EARLY_STEPS
+    return 1 + (shares * np.minimum(horizon, stop - origins)[:, None]).astype(int)
 
-    def __init__(self, core: Core, windows: Windows, pool: Tensor) -> None:
-        self.core, self.windows, self.pool = core, windows, pool
-        self.graphs = lagged_graphs(core, windows, pool) if core.lagged is not None else None
 
-    @torch.no_grad()
-    def at(self, origins: Tensor, stop: int | None = None) -> Example:
-        """Gather examples whose targets are blind from row ``stop`` on."""
-        batch, target = self.windows.batch(origins), self.windows.target(origins, stop)
-        graphs = (
-            None if self.graphs is None else self.graphs[torch.searchsorted(self.pool, origins)]
+def make_examples(
+    predictor: Predictor, source: Source, origins: np.ndarray, rng: np.random.Generator
+) -> Examples:
+    """Prepare the sorted origins once, so that a training step has only the network to run."""
+    config, rows = predictor.config, source.buffer
+    many = len(origins) * rows.values.shape[1] > MANY_WINDOWS
+    count = config.horizon if not config.use_prior else FEW_SAMPLED_STEPS if many else SAMPLED_STEPS
+    steps, whole = _steps(origins, rows.stop, config.horizon, count, rng), []
+    for group in predictor.groups(source, origins, steps.shape[1]):
+        batch, units, *_ = predictor.inputs(source, origins[group], steps[group])
+        places = origins[group, None] + steps[group] - 1
+        actual = rows.values[places.clip(max=rows.stop - 1) - rows.start]
+        actual = np.where(places[..., None] < rows.stop, actual, np.nan).swapaxes(1, 2)
+        truth = Targets(
+            *(torch.from_numpy(x).to(predictor.device) for x in targets(actual, units, rng))
         )
-        inputs = self.core.inputs(batch, graphs)
-        return Example(inputs, (target - inputs.last).nan_to_num_(), (~target.isnan()).float())
-
-    def losses(self, origins: Tensor, size: int, stop: int | None = None) -> Iterator[Tensor]:
-        """Yield the loss of each batch of ``size`` origins."""
-        for chunk in self.windows.chunks(origins, size):
-            inputs, change, seen = self.at(chunk, stop)
-            for parts in zip(
-                *(tensor.split(size) for tensor in (*inputs, change, seen)), strict=True
-            ):
-                example = Example(Inputs(*parts[:-2]), *parts[-2:])
-                yield loss(self.core, example)
+        importance = batch.importance.clamp(*IMPORTANCE_LIMITS) ** IMPORTANCE_POWER
+        parts = [*batch, *truth._replace(weights=truth.weights * importance)]
+        whole = whole or [part.new_empty((len(origins), *part.shape[1:])) for part in parts]
+        for tensor, part in zip(whole, parts, strict=True):
+            tensor[group] = part
+    size = len(Batch._fields)
+    return Examples(
+        torch.from_numpy(origins).to(predictor.device), Batch(*whole[:size]), Targets(*whole[size:])
+    )
 
 
-def loss(core: Core, example: Example) -> Tensor:
-    """Return the absolute error of the forecast, plus the pinball loss of its spreads.
+def network_losses(
+    local: LocalModel,
+    static: Edges | None,
+    examples: Examples,
+    order: Tensor,
+    size: int,
+    generator: torch.Generator,
+) -> Iterator[Tensor]:
+    """Yield the loss of each ``size`` origins, on a sample of the series if they are many."""
+    n, device = examples.batch.window.shape[1], examples.origins.device
+    sampled = n > DENSE_SERIES and local.graph is None and not hasattr(local, "norm")
+    graph = None if sampled else layer_graph(static, device)
+    edges = static and SparseGraph(*(torch.tensor(part, device=device) for part in static[:2]))
+    for chosen in order.split(size):
+        if sampled:
+            seeds = torch.randperm(n, generator=generator)[:SEEDS].to(device)
+            part, graph, series = _neighbourhood(examples, chosen, seeds, edges)
+        else:
+            part, series = examples.take(chosen), slice(None)
+        yield part.losses(local(part.batch, graph, series)).mean()
 
-    Errors are divided by the root of the window's scale: between judging calm and wild windows
-    alike, which learns fastest, and judging them in the data's units, which is what users score.
-    """
-    anchor, correction, spread = core(example.inputs)
-    error = example.change - anchor - correction
-    outward = torch.stack([-error, error], -2).detach()
-    pinball = (TAIL * spread + torch.relu(outward - spread)).sum(-2)
-    weight = example.seen * (example.inputs.scale + 1e-4).rsqrt()
-    return (torch.add(error.abs(), pinball, alpha=_SPREAD_WEIGHT) * weight).mean()
+
+def _neighbourhood(
+    examples: Examples, origins: Tensor, seeds: Tensor, static: SparseGraph | None
+) -> tuple[Examples, Any, Tensor | slice]:
+    """Return the examples and static graph of some series and their strongest sources."""
+    near = [seeds, examples.batch.sources[origins[0], seeds, :2].flatten()]
+    if static is not None:
+        near.append(static.sources[seeds, : DENSE_SERIES // SEEDS - 2].flatten())
+    series = torch.cat(near).unique()
+    places = series.new_full((examples.batch.window.shape[1],), -1)
+    places[series] = torch.arange(len(series), device=series.device)
+
+    def inside(graph: SparseGraph) -> SparseGraph:
+        sources = places[graph.sources]
+        return SparseGraph(sources.clamp(min=0), graph.weights * (sources >= 0))
+
+    batch, truth = ((tensor[origins[:, None], series] for tensor in part) for part in examples[1:])
+    part = Examples(examples.origins[origins], Batch(*batch), Targets(*truth))
+    sources, weights = inside(SparseGraph(part.batch.sources, part.batch.weights))
+    graph = static and inside(SparseGraph(static.sources[series], static.weights[series])).fastest()
+    return part._replace(batch=part.batch._replace(sources=sources, weights=weights)), graph, series

@@ -1,129 +1,158 @@
-"""Training a model from scratch, and continuing on new rows."""
+"""Fitting a model from scratch."""
 
-import copy
+import os
 from dataclasses import replace
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from sktime_glide.frames.buffer import RowBuffer
-from sktime_glide.optimisation.loop import Trainer, draws, spaced
-from sktime_glide.optimisation.optimiser import Optimiser
-from sktime_glide.training.anchor import fit_anchor, fit_widths
-from sktime_glide.training.calibration import calibrate, mean_width
-from sktime_glide.training.core import Core
-from sktime_glide.training.examples import Examples, loss
-from sktime_glide.training.model import Model
-from sktime_glide.training.plan import Budget, Settings
-from sktime_glide.training.preparation import prepare, training_origins
-from sktime_glide.training.regressions import affordable_origins, fit_gate
-from sktime_glide.training.shifts import without_shifts
-from sktime_glide.training.warp import Warp
+from sktime_glide.model.fitted import Calendar, FittedModel
+from sktime_glide.model.memo import Memo
+from sktime_glide.model.predictor import Predictor
+from sktime_glide.model.rows import Source
+from sktime_glide.optimisation.loop import Record
+from sktime_glide.optimisation.runtime import isolated
+from sktime_glide.prior.network import PriorNetwork
+from sktime_glide.training.configuration import configure
+from sktime_glide.training.examples import Examples, make_examples
+from sktime_glide.training.local import LocalTraining, batch_size, new_network
+from sktime_glide.training.preparation import prepare
+from sktime_glide.training.settings import ModelSettings, TrainingOptions
+from sktime_glide.training.shares import graph_shares, local_share, share_losses
+from sktime_glide.training.split import Split, independent_origins, split_origins
+from sktime_glide.training.switching import affordable_origins
+from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
 
-MAX_STEPS = 600
-UPDATE_STEPS = 40
-_WINDOWS_A_BATCH = 512  # origins times series
-_EPOCHS = 12
-_DECAY = 0.1
-_SEARCH_SHARE = 0.6  # of the steps, at most, are taken before the validation rows join in
-_VALIDATION_ROWS, _VALIDATION_WINDOWS = 4000, 8000
-_RECENT_SHARE = 0.25
-
-
-def _batch_size(core: Core, budget: Budget, origins: int) -> int:
-    default = max(min(_WINDOWS_A_BATCH // core.plan.n_series, 128), 6)
-    return min(budget.batch_size or default, origins)
-
-
-def _with_recent(
-    pool: Tensor, since: int, count: int, share: float, generator: torch.Generator
-) -> Tensor:
-    """Draw origins from the whole pool, but ``share`` of them from row ``since`` on."""
-    recent = pool[pool >= min(since, int(pool[-1]))]
-    extra = min(int(share * count), 2 * len(recent))
-    both = torch.cat([draws(pool, count - extra, generator), draws(recent, extra + 1, generator)])
-    return draws(both, count, generator)
+TRAINING_WINDOWS = int(os.environ.get("TW", 24_000))  # origins times series
+SHARE_WINDOWS = 1500  # where only the graphs' shares are to be set
+PAPER_WINDOWS = 200_000
+MOST_STEPS, FEWEST_STEPS, EPOCHS = int(os.environ.get("MS", 400)), 60, int(os.environ.get("EP", 8))
+PAPER_STEPS = 600
+SEARCH_SHARE = 0.7  # of the steps, at most, are taken before the held-out rows join in
+CHECKS, PATIENCE = 6, 2
+RECENT_SHARE = 0.25  # of the last steps' origins are held-out ones
+LEAST_EVIDENCE = float(
+    os.environ.get("LE", 30.0)
+)  # independent held-out errors; with fewer, the prior decides
 
 
-@torch.inference_mode(False)
-@torch.enable_grad()
-def fit(history: RowBuffer, settings: Settings, budget: Budget) -> Model:
-    """Search on the older rows, calibrate on the newest, then finish training on all of them."""
-    generator = torch.Generator().manual_seed(settings.seed)
-    # A covariate's effect is additive in the data's own units, so it rules the warp out.
-    warp = Warp.fit(history.values, allowed=settings.use_candidates and not settings.known.any())
-    history = warp.history(history)
-    core, scales, windows = prepare(history, settings, torch.device(budget.device), generator)
-    if shifts := core.shifts(windows, torch.tensor([history.stop], device=windows.device)):
-        # Forecasts will take this shift out of what they read, so training does too.
-        history = without_shifts(history, shifts[0], scales.scale)[0]
-        core, scales, windows = prepare(history, settings, windows.device, generator)
-    plan, pool = core.plan, training_origins(windows)
-    held = min(max(int(budget.validation_fraction * len(pool)), plan.horizon), _VALIDATION_ROWS)
-    split = int(pool[-max(min(held, len(pool) // 2), 1)])
-    older, newer = pool[pool < split], pool[pool >= split]
-    older = older if len(older) else newer
-    checked = spaced(newer, max(_VALIDATION_WINDOWS // plan.n_series, 48))
-    if core.lagged is not None:
-        fit_gate(core, windows, older, generator)
-        older, checked = (spaced(part, affordable_origins(core)) for part in (older, checked))
-        pool = torch.cat([older, checked])
-    examples = Examples(core, windows, pool)
-    if plan.use_candidates:
-        fit_anchor(examples, older)
-    fit_widths(examples, older)
-    validation = [examples.at(chunk) for chunk in windows.chunks(checked)]
+def _worth_training(predictor: Predictor, split: Split, options: TrainingOptions) -> bool:
+    config, n = predictor.config, len(predictor.newcomers)
+    evidence = independent_origins(len(split.newer), config.horizon) * n**0.5
+    return evidence >= LEAST_EVIDENCE or options.max_steps is not None or not config.use_prior
 
-    size = _batch_size(core, budget, len(older))
-    # Many series make each batch larger, so fewer steps do.
-    most = int(MAX_STEPS * min(_WINDOWS_A_BATCH / (size * plan.n_series), 1) ** 0.3)
-    steps = budget.max_steps or min(max(_EPOCHS * len(pool) // size, 80), most)
-    search = max(int(_SEARCH_SHARE * steps), 1)
-    trainer = Trainer(_optimiser(core), budget.learning_rate, steps, budget.verbose)
-    best = trainer.until_no_better(
-        examples.losses(draws(older, search * size, generator), size, split),
-        lambda: (
-            float(torch.stack([loss(core, one) * len(one.seen) for one in validation]).sum())
-            / len(checked)
-        ),
-        search,
-        every=-(-search // 6),
-        patience=2,
+
+def _origins_to_prepare(predictor: Predictor, source: Source, trains: bool) -> int:
+    config, n = predictor.config, len(predictor.newcomers)
+    if not trains:
+        has_leads = (
+            predictor.lagged or predictor.graphs(source, config.fit_stop).leads.weights.any()
+        )
+        return SHARE_WINDOWS // n if has_leads else 0
+    count = (TRAINING_WINDOWS if config.use_prior else PAPER_WINDOWS) // n
+    return min(count, affordable_origins(n, config.trailing_lags)) if predictor.lagged else count
+
+
+def _held_out_log(
+    predictor: Predictor, source: Source, schedule: LogSchedule, split: Split
+) -> ErrorLog:
+    """Log the newest forecasts. Before the held-out rows, only the prior is out of sample."""
+    config, steps = predictor.config, np.array(schedule.steps)
+    first = split.row if not config.use_prior else int(split.older[0])
+    origins = schedule.needed(np.array([config.fit_stop]), first)
+    log = ErrorLog.empty(len(predictor.newcomers), len(steps))
+    older = origins < split.row if predictor.local_share else np.zeros(len(origins), bool)
+    for chosen, one in (
+        (origins[older], replace(predictor, local_share=0.0)),
+        (origins[~older], predictor),
+    ):
+        if len(chosen):
+            log = log.joined(ErrorLog.of(chosen, one.forecast(source, chosen, steps)))
+    return log.until(config.fit_stop, schedule.steps) if config.known else log
+
+
+def fit(
+    rows: RowBuffer,
+    calendar: Calendar,
+    settings: ModelSettings,
+    options: TrainingOptions,
+    prior: PriorNetwork,
+) -> FittedModel:
+    """Train on the older rows, judge and calibrate on the newest, then finish on all of them."""
+    with isolated():
+        generator, rng = (
+            torch.Generator().manual_seed(settings.seed),
+            np.random.default_rng(settings.seed),
+        )
+        config, source = configure(rows, settings, prior.config), Source(rows, calendar, Memo(rows))
+        split = split_origins(rows, config, options.validation_fraction)
+        predictor = prepare(config, settings, prior, source, split, options.device, generator)
+        trains = _worth_training(predictor, split, options)
+        chosen = split.thinned(_origins_to_prepare(predictor, source, trains))
+        examples = make_examples(predictor, source, np.union1d(chosen.older, chosen.newer), rng)
+        if config.use_prior:
+            span = len(split.older) + len(split.newer)
+            shares = graph_shares(examples, independent_origins(span, config.horizon))
+            predictor = replace(predictor, graph_shares=shares)
+            examples = examples._replace(batch=predictor.with_graphs(examples.batch))
+        predictor = replace(predictor, local=new_network(predictor, examples.batch, generator))
+        schedule = LogSchedule.choose(config.horizon, config.periods, *rows.values.shape)
+        if trains:
+            predictor, log, records, evidence = _train(
+                predictor, source, examples, split, schedule, options, generator
+            )
+        else:
+            held_out = examples.take(examples.origins >= split.row)
+            evidence = share_losses(held_out, held_out.batch.quantiles)
+            loss = float(examples.losses(examples.batch.quantiles).mean())
+            log, records = (
+                _held_out_log(predictor, source, schedule, split),
+                [Record(0, loss, evidence[:, 1].mean())],
+            )
+            evidence = evidence[:0]
+    model = FittedModel(predictor, schedule, log, rows.stop, settings.bounds, records, evidence)
+    return model.remembering(source.memo)
+
+
+def _train(
+    predictor: Predictor,
+    source: Source,
+    examples: Examples,
+    split: Split,
+    schedule: LogSchedule,
+    options: TrainingOptions,
+    generator: torch.Generator,
+) -> tuple[Predictor, ErrorLog, list[Record], np.ndarray]:
+    config, origins = predictor.config, examples.origins
+    assert predictor.local is not None
+    everything = torch.arange(len(origins), device=origins.device)
+    newer = everything[origins >= split.row]
+    older = everything[: max(len(origins) - len(newer), 1)]
+    size = batch_size(options, len(predictor.newcomers), len(older))
+    most = MOST_STEPS if config.use_prior else PAPER_STEPS
+    passes = EPOCHS * len(origins) * max(len(predictor.newcomers) // 256, 1)
+    steps = options.max_steps or int(np.clip(passes // size, FEWEST_STEPS, most))
+    search, held_out = max(int(SEARCH_SHARE * steps), 1), examples.take(slice(int(newer[0]), None))
+    training = LocalTraining(
+        predictor.local, predictor.layer_static(predictor.static), size, generator, options, steps
     )
-    table, width = calibrate(core, validation, len(newer)), mean_width(core, validation)
-    if final := best * (steps - search) // search:
-        origins = _with_recent(pool, split, final * size, _RECENT_SHARE, generator)
-        trainer.anneal(examples.losses(origins, size), final)
-    # After many passes over few rows, spreads narrow by memory, not by skill: undo that.
-    passes = trainer.optimiser.count * size / len(pool)
-    table *= max(width / mean_width(core, validation), 1) ** min(passes / _EPOCHS, 1)
-    return Model(core, warp, scales, table, trainer.finish())
-
-
-def _optimiser(core: Core) -> Optimiser:
-    trained = [core.network] if core.local is None else [core.network, core.local]
-    matrices = [
-        weight
-        for name, weight in core.network.named_parameters()
-        if name.endswith("weight") and not name.startswith(("temporal", "prediction"))
-    ]
-    return Optimiser((p for module in trained for p in module.parameters()), _DECAY, matrices)
-
-
-@torch.inference_mode(False)
-@torch.enable_grad()
-def refine(model: Model, history: RowBuffer, new_rows: int, seed: int, budget: Budget) -> Model:
-    """Continue from the model's weights for a few gentle steps, with stress on the new rows."""
-    core = copy.deepcopy(model.core)
-    generator = torch.Generator().manual_seed(seed + history.stop)
-    windows = model.windows(history, history.start)
-    pool = training_origins(windows)
-    size = _batch_size(core, budget, len(pool))
-    steps = min(1 + 4 * new_rows // size, UPDATE_STEPS, budget.max_steps or UPDATE_STEPS)
-    since = history.stop - new_rows - core.plan.horizon
-    origins = _with_recent(pool, since, steps * size, 0.5, generator)
-    examples = Examples(core, windows, origins.unique())
-    trainer = Trainer(_optimiser(core), budget.learning_rate, steps, budget.verbose)
-    trainer.anneal(examples.losses(origins, size), steps, start=0.3)
-    trainer.finish()
-    return replace(model, core=core)
+    predictor.local.note(examples.take(slice(len(older))).batch)
+    with torch.enable_grad():
+        best = training.trainer.until_no_better(
+            training.losses(examples.blind_from(split.row), training.order(older, search)),
+            lambda: training.validation_loss(held_out),
+            search,
+            every=-(-search // CHECKS),
+            patience=PATIENCE,
+        )
+    evidence = training.evidence(held_out)
+    share = local_share(evidence, independent_origins(len(split.newer), config.horizon))
+    predictor = replace(predictor, local_share=share if config.use_prior else 1.0)
+    log = _held_out_log(predictor, source, schedule, split)
+    if predictor.local_share and (final := best * (steps - search) // search):
+        training.local.note(held_out.batch)
+        order = training.order_stressing(everything, newer, RECENT_SHARE, final)
+        with torch.enable_grad():
+            training.trainer.anneal(training.losses(examples, order), final)
+    return predictor, log, training.trainer.finish(), evidence

@@ -24,8 +24,6 @@ DECLARED = {"_tags"}  # as sktime's extension templates tell every estimator to
 EXCEPTIONS = {
     # Hooks of sktime's transformers that share a name with its forecasters'.
     "transformer.py": {"_fit", "_update", "_check_X_y"},
-    # The quantile baselines do not derive from ProbabilisticAdapter.
-    "windowed.py": {"_predict_quantiles", "_get_columns"},
 }
 
 

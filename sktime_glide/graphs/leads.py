@@ -1,0 +1,74 @@
+"""The long-run lagged graph: who leads whom, and what that adds to a forecast."""
+
+import numpy as np
+import torch
+
+from sktime_glide.graphs.edges import Edges
+from sktime_glide.graphs.search import strongest_correlations
+from sktime_glide.graphs.selection import sparse_regression
+from sktime_glide.preprocessing.windows import blocks, trailing
+
+SHORTLIST, MOST_LEADERS = 24, 8  # (source, lag) pairs of one target
+RECENCY = 8  # a row this share of the memory back counts half
+WEAKEST_EDGE = 0.01
+LARGEST_INNOVATION = 6.0
+
+
+def fit_leads(targets: np.ndarray, seen: np.ndarray, sources: np.ndarray, lags: int) -> Edges:
+    """Regress each target's innovations on the sources' earlier ones.
+
+    The arrays are (series, time). A weight is in deviations of the target for each deviation of
+    the source, so a single edge's weight is its correlation.
+    """
+    (n, rows), padded = sources.shape, np.pad(sources, [(0, 0), (lags, 0)])
+    recency = (1 + RECENCY * np.arange(rows - 1, -1, -1, dtype=np.float32) / rows) ** -0.5
+    shortlist = strongest_correlations(
+        targets * recency, sources * recency, range(1, lags + 1), SHORTLIST
+    )
+    slots, weights = shortlist.sources.shape[1], []
+    for block in blocks(len(targets), slots * rows):
+        ends = (lags + rows - shortlist.lags[block]).ravel()
+        x = trailing(padded, shortlist.sources[block].ravel(), ends, rows).reshape(-1, slots, rows)
+        root = (seen[block] * recency)[:, None]
+        x, y = torch.from_numpy(x * root), torch.from_numpy(targets[block, None] * root)
+        worth = torch.from_numpy(np.square((root**2).sum(-1)) / (root**4).sum(-1).clip(1e-9))
+        # Wild rows that two series share by chance look like evidence, so they lower the count.
+        squares = y.square()
+        peakedness = (x.square().mean(1, keepdim=True) * squares).sum(-1) * seen[block].sum(1)[
+            :, None
+        ]
+        peakedness /= x.square().mean(1, keepdim=True).sum(-1) * squares.sum(-1) + 1e-9
+        worth = (worth / peakedness.clamp(min=1).sqrt()).clamp(min=1).float()[..., None]
+        moments = x @ x.mT, y @ x.mT, squares.sum(-1, keepdim=True)
+        weights.append(sparse_regression(*moments, worth, MOST_LEADERS, n * lags)[0][:, 0].numpy())
+    edges = shortlist._replace(weights=np.concatenate(weights))
+    order = np.argsort(-np.abs(edges.weights), axis=1)[:, :MOST_LEADERS]
+    edges = Edges(*(np.take_along_axis(part, order, 1) for part in edges))
+    return edges.keep(np.abs(edges.weights) > WEAKEST_EDGE)
+
+
+def foreseen_innovations(edges: Edges, recent: np.ndarray, steps: int) -> np.ndarray:
+    """Follow the graph's paths from (origin, series, time) innovations, for ``steps`` rows.
+
+    Returns (origin, target, slot, step): what each edge adds to its target's innovations.
+    """
+    n, length = len(edges.sources), recent.shape[-1]
+    state = np.concatenate([recent, np.zeros((*recent.shape[:2], steps), np.float32)], -1)
+    state = np.ascontiguousarray(state.transpose(2, 1, 0))
+    parts = np.empty((steps, *edges.sources.shape, len(recent)), np.float32)
+    for step in range(steps):
+        parts[step] = edges.weights[..., None] * state[length + step - edges.lags, edges.sources]
+        state[length + step, :n] = parts[step].sum(1).clip(-LARGEST_INNOVATION, LARGEST_INNOVATION)
+    return parts.transpose(3, 1, 2, 0)
+
+
+def accumulate(innovations: np.ndarray, responses: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return the effect of (origin, series, ..., row) innovations at (origin, step) steps.
+
+    ``responses`` is (series, row): how much of an innovation is left after each number of rows.
+    """
+    ages = steps[..., None] - 1 - np.arange(innovations.shape[-1])
+    left = responses[:, ages.clip(0, responses.shape[1] - 1)] * (
+        (ages >= 0) & (ages < responses.shape[1])
+    )
+    return np.einsum("on...r,nosr->on...s", innovations, left)

@@ -1,0 +1,1 @@
+"""A fitted model on arrays: its configuration, its batches and the predictor."""

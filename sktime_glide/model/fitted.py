@@ -1,0 +1,97 @@
+"""A predictor with its record of errors and its limits: everything that ``fit`` returns."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from sktime_glide.frames.buffer import RowBuffer, least
+from sktime_glide.frames.dates import Dates
+from sktime_glide.model.memo import Memo
+from sktime_glide.model.predictor import Predictor
+from sktime_glide.model.rows import Source
+from sktime_glide.optimisation.loop import Record
+from sktime_glide.optimisation.runtime import isolated
+from sktime_glide.uncertainty.calibration import widening
+from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
+from sktime_glide.uncertainty.marginals import Distribution, Marginals
+
+Calendar = Callable[[int, int], Dates | None]
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """Never changed once made, but for what it remembers to save time."""
+
+    predictor: Predictor
+    schedule: LogSchedule
+    log: ErrorLog  # forecasts made before the weights last changed, which were out of sample then
+    trained_until: int  # later origins are logged with the present weights
+    bounds: np.ndarray  # (2, series); a lower bound of NaN is zero until the series goes below
+    records: list[Record]
+    evidence: np.ndarray  # (origin, share), held-out losses from which the local share was set
+    _memo: list[Memo] = field(default_factory=lambda: [Memo()], compare=False, repr=False)
+
+    @property
+    def context(self) -> int:
+        """Rows before an origin that can change its forecast or its intervals."""
+        return self.predictor.config.context + self.schedule.memory
+
+    @contextmanager
+    def reading(self, rows: RowBuffer, calendar: Calendar) -> Iterator[Source]:
+        """Give the rows with the remembered results that hold for them, and keep the new ones."""
+        source = Source(rows, calendar, self._memo[0].for_rows(rows))
+        with isolated():
+            yield source
+        self._memo[0] = source.memo.pruned({"log": self.schedule.origins + 1})
+
+    def remembering(self, memo: Memo | None) -> "FittedModel":
+        """Return the model with a memo of its own: these closed-form fits, and no forecasts."""
+        return replace(self, _memo=[Memo() if memo is None else memo.pruned({"log": 0})])
+
+    def logged(self, source: Source, origins: np.ndarray) -> ErrorLog:
+        """Return the out-of-sample forecasts from which those at the sorted origins learn."""
+        config, schedule = self.predictor.config, self.schedule
+        needed = schedule.needed(origins, self.trained_until)
+        # A forecast reads the covariates known ahead, so it is settled only once they are held.
+        reads = config.horizon if config.known else 0
+        results = source.memo.results
+        missing = np.array([o for o in needed.tolist() if ("log", o + reads) not in results], int)
+        if len(missing):
+            fresh = ErrorLog.of(
+                missing, self.predictor.forecast(source, missing, np.array(schedule.steps))
+            )
+            for k, origin in enumerate(missing.tolist()):
+                results["log", origin + reads] = fresh.select([k])
+        older = self.log.select(self.log.origins >= origins[0] - schedule.memory)
+        parts = [older, *(results["log", origin + reads] for origin in needed.tolist())]
+        return ErrorLog(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def distribution(
+        self, source: Source, origins: np.ndarray, steps: np.ndarray, calibrated: bool = True
+    ) -> Distribution:
+        """Forecast these steps from the sorted origins. Calibration leaves the median as it is."""
+        marginals = self.predictor.forecast(source, origins, steps)
+        if calibrated:
+            log = self.logged(source, origins)
+            marginals = marginals.widened(
+                widening(log, self.schedule, source.buffer, origins, steps)
+            )
+        return Distribution(marginals, *self._limits(source.buffer, origins, marginals))
+
+    def _limits(
+        self, rows: RowBuffer, origins: np.ndarray, marginals: Marginals
+    ) -> tuple[np.ndarray, np.ndarray]:
+        first, last = origins[[0, -1]] - rows.start
+        lowest = np.fmin(rows.lowest, least(rows.values[:first])) if first else rows.lowest
+        lowest = np.fmin.accumulate(np.vstack([lowest, rows.values[first:last]]))[
+            origins - origins[0]
+        ]
+        # A series with no values yet takes the sign of the others.
+        lowest = np.where(np.isnan(lowest), np.fmin.reduce(lowest, 1, keepdims=True), lowest)
+        floor = np.where((lowest >= 0)[..., None] | marginals.rests_on_zero, 0, -np.inf)
+        low, high = self.bounds[:, None, :, None]
+        return np.where(np.isnan(low), np.minimum(floor, high), low), np.broadcast_to(
+            high, floor.shape
+        )

@@ -1,0 +1,172 @@
+"""The second stage of a forecast: what the other series, and past covariates, add to each."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from sktime_glide.graphs.edges import Edges
+from sktime_glide.graphs.leads import accumulate, fit_leads, foreseen_innovations
+from sktime_glide.graphs.paths import follow_paths
+from sktime_glide.graphs.static import neighbour_graph
+from sktime_glide.model.clock import clock_positions
+from sktime_glide.model.config import ModelConfig
+from sktime_glide.model.rows import Source
+from sktime_glide.nn.lagged import WIDTHS, LaggedGraph
+from sktime_glide.preprocessing.covariates import CovariateScaler, fit_covariate_scaler
+from sktime_glide.preprocessing.innovations import LONGEST_HOLD, Whitener, fit_whitener
+from sktime_glide.preprocessing.windows import blocks, trailing
+from sktime_glide.references.base import Observations
+
+RECENT_ROWS = 12  # of anomalies and innovations, that the local network may read
+TRAILING_EDGES = 16  # into each series
+SETTLED_ROWS, SETTLED_DISTANCE = 48, 2.0  # a level this many scales away, for so long, has shifted
+WILD_DRIVER = 7.0  # in scales; beyond it a value is taken for a bad reading
+MAX_TRAILING_SERIES = 500
+
+
+class GraphFit(NamedTuple):
+    """The closed-form parts of the graphs. Nodes are the series, then the past covariates."""
+
+    whitener: Whitener
+    leads: Edges  # into each series, from any node
+    responses: np.ndarray  # (series, step)
+    neighbours: Edges | None  # for the series that had too few rows in `fit`
+    scaler: CovariateScaler | None  # of the covariates that the local network reads
+
+
+class Signals(NamedTuple):
+    """(origin, node, time) rows before each origin."""
+
+    anomalies: np.ndarray
+    innovations: np.ndarray
+
+
+def node_rows(config: ModelConfig, source: Source, rows: Observations) -> np.ndarray:
+    """Return (node, time)."""
+    if not config.past:
+        return rows.values
+    past = source.covariates(config.past, rows.start, rows.stop)
+    return np.concatenate([rows.values, past.reshape(-1, past.shape[-1])])
+
+
+def whiten(
+    config: ModelConfig, source: Source, rows: Observations
+) -> tuple[Whitener, np.ndarray, np.ndarray]:
+    """Fit a whitener, and return it with the nodes' innovations and where they are real."""
+    nodes, positions = node_rows(config, source, rows), clock_positions(rows, rows.values.shape[1])
+    whitener, seen = fit_whitener(nodes, positions, config.periods), nodes == nodes
+    return whitener, whitener.innovations(whitener.anomalies(nodes, positions), seen), seen
+
+
+def lead_horizon(config: ModelConfig) -> int:
+    """Return the steps over which leaders count in full; they fade over as many more."""
+    return max(config.horizon, config.lead_lags)
+
+
+def fitted_graphs(config: ModelConfig, source: Source, origin: int, newcomers: bool) -> GraphFit:
+    """Return the graphs for forecasts from ``origin``."""
+    anchor = int(config.anchors(np.array(origin), config.graph_stride, config.training_refits))
+    newcomers = newcomers and anchor >= config.fit_stop
+
+    def fit() -> GraphFit:
+        rows = source.before(config, anchor, config.graph_memory)
+        n, (whitener, innovations, seen) = len(rows.values), whiten(config, source, rows)
+        lags = min(config.lead_lags, rows.values.shape[1] // 4)
+        leads = Edges(np.zeros((n, 1), int), np.zeros((n, 1), np.float32), np.zeros((n, 1), int))
+        if lags and (config.dynamic_graph == "lagged" and n > 1 or config.past):
+            sources = innovations.copy()
+            sources[:n] *= config.dynamic_graph == "lagged"
+            leads = fit_leads(innovations[:n], seen[:n], sources, lags)
+            # A series' own past is the prior's business, unless it tempers a leader's effect.
+            others = (leads.sources != np.arange(n)[:, None]) & (leads.weights != 0)
+            leads = leads.keep(others.any(1, keepdims=True))
+        neighbours = None
+        if newcomers:
+            neighbours = neighbour_graph(innovations[:n], seen[:n], config.n_neighbors)
+        scaler = None
+        if config.local_covariates and rows.covariates is not None:
+            scaler = fit_covariate_scaler(rows.covariates[:, config.local_covariates])
+        responses = whitener.first(n).responses(2 * lead_horizon(config))
+        return GraphFit(whitener, leads, responses, neighbours, scaler)
+
+    return source.memo.get(("graphs", newcomers), anchor, fit)
+
+
+def signal_rows(config: ModelConfig) -> int:
+    """Return how many rows of anomalies and innovations a forecast reads."""
+    switching = WIDTHS[-1] + config.trailing_lags + 1 if config.trailing_lags else 0
+    return max(config.lead_lags, RECENT_ROWS, config.window_length, switching)
+
+
+def recent_signals(
+    config: ModelConfig, whitener: Whitener, source: Source, origins: np.ndarray, length: int
+) -> Signals:
+    """Return the ``length`` rows before each of the sorted origins; 0 before the first row."""
+    start = int(origins[0]) - length - int(whitener.lags[-1]) - LONGEST_HOLD
+    rows = source.observe(config, start, max(int(origins[-1]), source.buffer.start + 1))
+    nodes = node_rows(config, source, rows)
+    anomalies = whitener.anomalies(nodes, clock_positions(rows, nodes.shape[1]))
+    series, ends = np.arange(len(nodes))[None], (origins - rows.start)[:, None]
+    both = anomalies, whitener.innovations(anomalies, nodes == nodes)
+    return Signals(*(np.nan_to_num(trailing(x, series, ends, length), copy=False) for x in both))
+
+
+def lead_effects(
+    config: ModelConfig, fit: GraphFit, signals: Signals, steps: np.ndarray
+) -> np.ndarray:
+    """Return (origin, series, slot, step): what each long-run edge adds, in the series' scales."""
+    reach = lead_horizon(config)
+    recent = signals.innovations[..., -max(config.lead_lags, 1) :]
+    foreseen = foreseen_innovations(fit.leads, recent, min(int(steps.max()), reach))
+    return accumulate(foreseen, fit.responses, steps) * fade(steps, reach)[:, None, None]
+
+
+def fade(steps: np.ndarray, horizon: int) -> np.ndarray:
+    """Return 1 up to the horizon, falling to 0 at twice the horizon."""
+    return (2 - steps / horizon).clip(0, 1).astype(np.float32)
+
+
+def drivers(
+    anomalies: np.ndarray, unit_root: np.ndarray, cutoff: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what the trailing graph regresses, and the level that its paths are added to.
+
+    That is the anomalies, or their changes where a series drifts. Row ``cutoff`` is the last one
+    that is known.
+    """
+    known = anomalies[..., : cutoff + 1 or None]
+    level = np.median(known[..., -SETTLED_ROWS:], -1, keepdims=True)
+    level = level * (np.abs(level) > SETTLED_DISTANCE)
+    x = np.where(unit_root, np.diff(anomalies), anomalies[..., 1:] - level)
+    return x * (np.abs(x) < WILD_DRIVER), np.where(unit_root, known[..., -1:], level)
+
+
+def trailing_blocks(count: int, n_series: int, lags: int) -> list[slice]:
+    """Split origins so that the trailing graph's moments stay in the processor's cache."""
+    return list(blocks(count, len(WIDTHS) * (n_series * (lags + 1)) ** 2 + 500 * n_series))
+
+
+def trailing_graphs(lagged: LaggedGraph, x: np.ndarray) -> torch.Tensor:
+    """Return the (origin, target, lag * source) trailing graphs of (origin, series, time) drivers."""
+    windows = torch.from_numpy(x).to(lagged.widths.device)
+    return torch.cat([lagged(windows[part]) for part in trailing_blocks(*x.shape[:2], lagged.lags)])
+
+
+def trailing_forecast(
+    lagged: LaggedGraph, whitener: Whitener, signals: Signals, steps: np.ndarray, horizon: int
+) -> tuple[np.ndarray, Edges]:
+    """Return (origin, series, step) anomalies along the trailing graph's paths, and its edges."""
+    n = len(whitener.scale)
+    x, level = drivers(signals.anomalies[:, :n], whitener.unit_root, -1)
+    graphs, steps = trailing_graphs(lagged, x), steps.clip(max=2 * horizon)
+    path = (
+        follow_paths(graphs, torch.from_numpy(x).to(graphs.device), int(steps.max())).cpu().numpy()
+    )
+    path = level + np.where(whitener.unit_root, path.cumsum(-1), path)
+    weights, places = (
+        graphs.cpu(),
+        graphs.abs().topk(min(TRAILING_EDGES, graphs.shape[-1])).indices.cpu(),
+    )
+    edges = Edges(places.numpy() % n, weights.gather(-1, places).numpy(), places.numpy() // n + 1)
+    return np.take_along_axis(path, steps[:, None] - 1, -1), edges

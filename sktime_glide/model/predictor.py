@@ -1,0 +1,169 @@
+"""A fitted network with its graphs: rows in, quantiles out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.special import ndtri
+from torch import Tensor
+
+from sktime_glide.graphs.edges import Edges
+from sktime_glide.model.batch import Batch, Related, make_batch, relate
+from sktime_glide.model.config import ModelConfig
+from sktime_glide.model.graph_stage import GraphFit, fade, fitted_graphs
+from sktime_glide.model.local import LocalModel, layer_graph
+from sktime_glide.model.prior_stage import SHORT_WINDOW, clock_stride, prior_forecast
+from sktime_glide.model.rows import Source
+from sktime_glide.nn.lagged import LaggedGraph
+from sktime_glide.preprocessing.windows import blocks
+from sktime_glide.prior.config import LEVELS, MEDIAN
+from sktime_glide.prior.inputs import Units
+from sktime_glide.prior.network import PriorNetwork
+from sktime_glide.uncertainty.marginals import Marginals
+
+_CELLS_A_GROUP, _CELLS_A_CALL = 2**17, 2**20  # origins times series times steps
+_LONGEST_SPAN = 2**21  # rows between a group's origins, times series
+_SCORES = ndtri(LEVELS)
+
+
+class Inputs(NamedTuple):
+    """A batch, with what turns its forecasts into the data's units."""
+
+    batch: Batch
+    units: Units
+    doubt: np.ndarray
+    empty: np.ndarray
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Never changed once made: training on new rows gives a new one."""
+
+    config: ModelConfig
+    prior: PriorNetwork | None
+    local: LocalModel | None
+    lagged: LaggedGraph | None
+    static: Edges | None
+    newcomers: np.ndarray  # (series,), whether its neighbours are still to be found
+    graph_shares: np.ndarray  # (series, proposal)
+    local_share: float
+    typical: np.ndarray  # (2, series), the mean and deviation in `fit`
+    device: torch.device
+
+    def graphs(self, source: Source, origin: int) -> GraphFit:
+        """Return the closed-form graphs for forecasts from ``origin``."""
+        return fitted_graphs(self.config, source, origin, bool(self.newcomers.any()))
+
+    def static_at(self, source: Source, origin: int) -> Edges | None:
+        """Return the static graph, in which late series have their neighbours so far."""
+        found = self.graphs(source, origin).neighbours if self.newcomers.any() else None
+        if self.static is None or found is None:
+            return self.static
+        return self.static.overlaid(found, self.newcomers)
+
+    def groups(self, source: Source, origins: np.ndarray, steps: int) -> Iterator[slice]:
+        """Split sorted origins into runs that share every anchor, and fit in memory."""
+        config, n = self.config, len(self.newcomers)
+        schedules = [(config.graph_stride, config.training_refits)]
+        schedules += [(m.stride, config.refits_of(m)) for m in config.references if m.memory]
+        if day := max(
+            clock_stride(config, source, int(origin))
+            for origin in origins[:: max(config.context // 2, 1)].tolist() + [origins[-1]]
+        ):
+            schedules.append((day, config.training_refits))
+        keys = [config.anchors(origins, *schedule) for schedule in schedules]
+        keys += [
+            origins - source.buffer.start <= SHORT_WINDOW,
+            origins // max(_LONGEST_SPAN // n, 64),
+        ]
+        edges = [0, *(np.flatnonzero(np.diff(keys).any(0)) + 1), len(origins)]
+        for start, stop in zip(edges, edges[1:], strict=False):
+            for block in blocks(stop - start, n * steps, _CELLS_A_GROUP):
+                yield slice(start + block.start, start + block.stop)
+
+    def related(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Related:
+        """Follow the lagged graphs from one group of origins."""
+        fit = self.graphs(source, int(origins[0]))
+        return relate(self.config, fit, self.lagged, source, origins, steps)
+
+    def dynamic_edges(self, source: Source, origins: np.ndarray) -> Edges:
+        """Return the (origin, series, slot) dynamic graph at each of the sorted origins."""
+        parts = []
+        for group in self.groups(source, origins, len(self.newcomers)):
+            chosen = origins[group]
+            steps = np.ones((len(chosen), 1), int)
+            if self.local is None or self.local.graph is None:
+                parts.append(self.related(source, chosen, steps).dynamic)
+            else:
+                graph = self.local.graph(self.inputs(source, chosen, steps).batch.anomalies)
+                edges = Edges.from_dense(graph.cpu().numpy(), graph.shape[-1])
+                parts.append(edges._replace(lags=edges.lags + 1))
+        return Edges(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def inputs(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Inputs:
+        """Prepare one group of origins, for (origin, step) steps."""
+        assert self.prior is not None
+        static = self.static_at(source, int(origins[0]))
+        own = prior_forecast(self.config, self.prior, static, source, origins, steps)
+        related, bounded = self.related(source, origins, steps), static and static.scaled(1)
+        batch = make_batch(self.config, own, related, bounded, source, origins, steps)
+        return Inputs(batch, own.units, own.doubt, own.empty)
+
+    def with_graphs(self, batch: Batch) -> Batch:
+        """Move the batch's quantiles by each series' share of the graphs' proposals."""
+        shares = torch.tensor(self.graph_shares, dtype=torch.float32, device=self.device)
+        moved = (batch.proposals * shares[:, None]).sum(-1, keepdim=True)
+        return batch._replace(quantiles=batch.quantiles + moved)
+
+    def layer_static(self, static: Edges | None) -> Edges | None:
+        """Bound a static graph's rows, so that no power of it grows."""
+        return static and static.scaled(1)
+
+    def _corrected(self, batch: Batch, static: Edges | None, steps: np.ndarray) -> Tensor:
+        batch = self.with_graphs(batch)
+        if self.local is None or not self.local_share:
+            return batch.quantiles
+        share = torch.from_numpy(self.local_share * fade(steps, self.config.horizon))
+        corrected = self.local.applied(batch, layer_graph(self.layer_static(static), self.device))
+        return batch.quantiles.lerp(corrected, share.to(self.device)[:, None, :, None])
+
+    def _forecast_group(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Marginals:
+        assert self.prior is not None
+        first = int(origins[0])
+        static = self.static_at(source, first)
+        if self.local_share or self.lagged or self.graphs(source, first).leads.weights.any():
+            batch, units, doubt, empty = self.inputs(source, origins, steps)
+            scaled = self._corrected(batch, static, steps)
+        else:
+            output, units, _, doubt, empty = prior_forecast(
+                self.config, self.prior, static, source, origins, steps
+            )
+            scaled = output.quantiles
+        quantiles = units.centre[..., None] + units.scale[..., None] * scaled.cpu().numpy()
+        for origin in np.flatnonzero(empty.any(1)):
+            quantiles[origin, empty[origin]] = self._for_empty(quantiles[origin], empty[origin])
+        known = ~empty[..., None]
+        return Marginals(quantiles, doubt, units.counts & known, units.rests_on_zero & known)
+
+    def _for_empty(self, quantiles: np.ndarray, empty: np.ndarray) -> np.ndarray:
+        """Take a series without values to be like any of the others, or like itself in ``fit``."""
+        if empty.all():
+            mean, deviation = self.typical[..., None, None]
+            return mean + deviation * _SCORES
+        return np.quantile(quantiles[~empty][..., 1:-1], LEVELS, axis=(0, 2)).T
+
+    @torch.inference_mode()
+    def forecast(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Marginals:
+        """Forecast these steps from each of the sorted origins, reading only earlier values."""
+        n, by_steps = len(self.newcomers), []
+        for columns in blocks(len(steps), n, _CELLS_A_CALL):
+            part = steps[columns]
+            groups = (origins[group] for group in self.groups(source, origins, len(part)))
+            by_origins = [
+                self._forecast_group(source, o, np.tile(part, (len(o), 1))) for o in groups
+            ]
+            by_steps.append(Marginals(*map(np.concatenate, zip(*by_origins, strict=True))))
+        quantiles, doubt = (np.concatenate([one[k] for one in by_steps], 2) for k in (0, 1))
+        return by_steps[0]._replace(quantiles=quantiles, doubt=doubt)

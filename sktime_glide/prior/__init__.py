@@ -1,0 +1,1 @@
+"""The pretrained prior: its inputs, network, generator, pretraining command and weights."""

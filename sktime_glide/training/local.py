@@ -1,0 +1,110 @@
+"""Training the local network on prepared examples."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sktime_glide.graphs.edges import Edges
+from sktime_glide.model.batch import Batch
+from sktime_glide.model.local import Correction, LocalModel, PaperModel, layer_graph
+from sktime_glide.model.predictor import Predictor
+from sktime_glide.nn.sparse import DENSE_SERIES
+from sktime_glide.optimisation.loop import Trainer, draws
+from sktime_glide.optimisation.optimiser import Optimiser
+from sktime_glide.preprocessing.windows import blocks
+from sktime_glide.training.examples import Examples, network_losses
+from sktime_glide.training.settings import TrainingOptions
+from sktime_glide.training.shares import share_losses
+
+WINDOWS_A_BATCH, BATCH_ORIGINS = 384, (3, 128)  # origins times series; the fewest and most origins
+WEIGHT_DECAY = 0.1
+_WINDOWS_A_PASS = 2048
+
+
+def new_network(predictor: Predictor, batch: Batch, generator: torch.Generator) -> LocalModel:
+    """Return an untrained network that fits a batch's features."""
+    config, n = predictor.config, len(predictor.newcomers)
+    if config.use_prior:
+        series, step, candidates = (
+            x.shape[-1] for x in (batch.features, batch.step_features, batch.candidates)
+        )
+        return Correction(config, n, (series, step, candidates), generator).to(
+            predictor.device, torch.float32
+        )
+    paper = PaperModel(config, n, generator).to(predictor.device, torch.float32)
+    moves = batch.window.diff().abs().mean((0, 2))
+    paper.norm.typical[:, 0] = torch.maximum(
+        moves, (batch.window[..., -1] - batch.window[..., 0]).abs().mean(0)
+    )
+    return paper
+
+
+def _optimiser(local: LocalModel) -> Optimiser:
+    hidden = [
+        weight
+        for name, weight in local.network.named_parameters()
+        if name.endswith("weight") and not name.startswith(("temporal", "prediction"))
+    ]
+    return Optimiser(local.parameters(), WEIGHT_DECAY, hidden)
+
+
+def batch_size(options: TrainingOptions, n_series: int, origins: int) -> int:
+    """Return the origins in a training step."""
+    default = int(np.clip(WINDOWS_A_BATCH // min(n_series, DENSE_SERIES), *BATCH_ORIGINS))
+    return min(options.batch_size or default, origins)
+
+
+@dataclass
+class LocalTraining:
+    """One network, its optimiser and the graph that it trains on."""
+
+    local: LocalModel
+    static: Edges | None
+    size: int
+    generator: torch.Generator
+    options: TrainingOptions
+    steps: int
+
+    def __post_init__(self) -> None:
+        options = self.options
+        self.trainer = Trainer(
+            _optimiser(self.local), options.learning_rate, self.steps, options.verbose
+        )
+
+    def losses(self, examples: Examples, order: Tensor) -> Iterator[Tensor]:
+        """Yield the loss of each batch of the origins at these positions."""
+        return network_losses(self.local, self.static, examples, order, self.size, self.generator)
+
+    def order(self, positions: Tensor, steps: int) -> Tensor:
+        """Draw the positions for this many steps."""
+        return draws(positions, steps * self.size, self.generator)
+
+    def order_stressing(
+        self, everything: Tensor, recent: Tensor, share: float, steps: int
+    ) -> Tensor:
+        """Draw positions from ``everything``, but up to ``share`` of them from the ``recent``."""
+        count = steps * self.size
+        extra = min(int(share * count), 2 * len(recent))
+        parts = (
+            draws(everything, count - extra, self.generator),
+            draws(recent, extra + 1, self.generator),
+        )
+        return draws(torch.cat(parts), count, self.generator)
+
+    def corrected(self, examples: Examples) -> Iterator[tuple[Examples, Tensor]]:
+        """Yield parts of the examples with the network's quantiles."""
+        graph, n = layer_graph(self.static, examples.origins.device), examples.batch.window.shape[1]
+        for block in blocks(len(examples.origins), n, _WINDOWS_A_PASS):
+            part = examples.take(block)
+            yield part, self.local.applied(part.batch, graph)
+
+    def validation_loss(self, examples: Examples) -> float:
+        """Return the mean loss."""
+        return float(torch.cat([part.losses(q) for part, q in self.corrected(examples)]).mean())
+
+    def evidence(self, examples: Examples) -> np.ndarray:
+        """Return each origin with its loss at each share of the correction."""
+        return np.concatenate([share_losses(*pair) for pair in self.corrected(examples)])

@@ -1,0 +1,66 @@
+"""How much the graphs and the local network count, by errors on rows that they never saw."""
+
+import numpy as np
+import torch
+
+from sktime_glide.prior.config import MEDIAN
+from sktime_glide.training.examples import Examples
+
+LOCAL_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
+DOUBT = 0.6  # standard errors by which a share's gain is marked down
+FEW_ORIGINS = 6.0  # with this few independent origins, it is marked down twice as much
+GRAPH_SHARE, GRAPH_SHARE_LIMITS = 0.5, (0.0, 1.2)  # before any evidence
+# The precision with which that guess holds the table's share, and the table's a series' share.
+POOLED_PRECISION, SERIES_PRECISION = 4.0, 12.0
+PASSES = 5
+
+
+def graph_shares(examples: Examples, independent: float) -> np.ndarray:
+    """Return (series, proposal): the multiples of the graphs' proposals that cut the prior's errors.
+
+    It is a robust regression for the whole table, then one for each series that is shrunk to it.
+    ``independent`` is how many separate origins the examples are worth.
+    """
+    quantiles, (actual, weights, _) = examples.batch.quantiles, examples.truth
+    spread = (quantiles[..., MEDIAN + 3] - quantiles[..., MEDIAN - 3]) / 1.68 + 1e-6  # a deviation
+    spread = spread.clamp(min=0.1)
+    error = ((actual - quantiles[..., MEDIAN]) / spread).transpose(0, 1).flatten(1).double()
+    x = (examples.batch.proposals / spread[..., None]).transpose(0, 1).flatten(1, 2).double()
+    weights = weights * spread
+    weights = (
+        (weights / (weights.mean((0, 2), keepdim=True) + 1e-9))
+        .clamp(max=4)
+        .transpose(0, 1)
+        .flatten(1)
+    )
+    weights = weights * min(independent / len(quantiles), 1) / quantiles.shape[2] ** 0.5
+    identity = torch.eye(x.shape[-1], dtype=x.dtype, device=x.device)
+    shares = x.new_full((len(x), x.shape[-1], 1), GRAPH_SHARE)
+    for _ in range(PASSES):
+        residual = error - (x @ shares)[..., 0]
+        weighted = x * (weights / (0.3 + residual.abs()))[..., None]
+        gram, cross = weighted.mT @ x, weighted.mT @ error[..., None]
+        pooled = torch.linalg.solve(
+            gram.sum(0) + POOLED_PRECISION * identity, cross.sum(0) + POOLED_PRECISION * GRAPH_SHARE
+        )
+        pooled = pooled.clamp(*GRAPH_SHARE_LIMITS)
+        shares = torch.linalg.solve(
+            gram + SERIES_PRECISION * identity, cross + SERIES_PRECISION * pooled
+        )
+        shares = shares.clamp(*GRAPH_SHARE_LIMITS)
+    return shares[..., 0].cpu().numpy()
+
+
+def share_losses(examples: Examples, corrected: torch.Tensor) -> np.ndarray:
+    """Return (origin, 1 + share): each origin, and its loss with each share of a correction."""
+    losses = [examples.losses(examples.batch.quantiles.lerp(corrected, k)) for k in LOCAL_SHARES]
+    return torch.stack([examples.origins.double(), *(x.double() for x in losses)], 1).cpu().numpy()
+
+
+def local_share(evidence: np.ndarray, independent: float) -> float:
+    """Return the share with the best gain over no correction, less what chance could give."""
+    if len(evidence) < 2:
+        return 0.0
+    gains, independent = evidence[:, 1:2] - evidence[:, 1:], min(independent, len(evidence))
+    doubt = DOUBT * (1 + FEW_ORIGINS / independent) * gains.std(0, ddof=1) / independent**0.5
+    return LOCAL_SHARES[int(np.nan_to_num(gains.mean(0) - doubt, nan=-1).argmax())]

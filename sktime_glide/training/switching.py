@@ -1,0 +1,119 @@
+"""Whether the lagged graph switches and, if so, the gate that mixes its trailing estimates."""
+
+import numpy as np
+import torch
+
+from sktime_glide.graphs.leads import foreseen_innovations
+from sktime_glide.graphs.paths import follow_paths, lag_matrix
+from sktime_glide.model import graph_stage
+from sktime_glide.model.predictor import Predictor
+from sktime_glide.model.rows import Source
+from sktime_glide.nn.lagged import LaggedGraph
+from sktime_glide.optimisation.loop import Trainer, draws, spaced
+from sktime_glide.optimisation.optimiser import Optimiser
+from sktime_glide.preprocessing.windows import blocks
+
+MOST_LAGS, MOST_SOURCES, MOST_TARGETS = 3, 300, 64
+FEWEST_ROWS = 96
+TRIAL_MOMENTS, TRIAL_ORIGINS = 300_000, (16, 128)
+GAIN_NEEDED = 0.015  # share of the one-step error that the trailing estimates must remove
+LAG_COST = 0.002
+GATE_STEPS, GATE_WINDOWS, GATE_HORIZON, GATE_RATE, GATE_DECAY = 250, 768, 8, 0.01, 0.1
+TRAINING_MOMENTS, TRAINING_ORIGINS = 5_000_000, (96, 6000)
+
+
+def affordable_origins(n_series: int, lags: int) -> int:
+    """Return at how many origins the trailing graph is estimated for training."""
+    return int(np.clip(TRAINING_MOMENTS // (n_series**2 * lags), *TRAINING_ORIGINS))
+
+
+def _thin(origins: np.ndarray, most: int) -> np.ndarray:
+    return spaced(torch.from_numpy(origins), int(most)).numpy()
+
+
+def choose_trailing_lags(predictor: Predictor, source: Source, origins: np.ndarray) -> int:
+    """Return the lags at which trailing estimates beat the long-run graph, or 0 if none do."""
+    n, rows = len(predictor.newcomers), source.buffer
+    origins = origins[
+        origins >= max(rows.start + FEWEST_ROWS // 2, rows.stop - predictor.config.graph_memory)
+    ]
+    if not 1 < n <= graph_stage.MAX_TRAILING_SERIES or len(origins) < FEWEST_ROWS:
+        return 0
+    most = max(min(MOST_LAGS, MOST_SOURCES // n), 1)
+    fit, targets = predictor.graphs(source, int(origins[-1])), slice(0, n, -(-n // MOST_TARGETS))
+
+    def gain(lags: int, count: float) -> tuple[float, float]:
+        """Return the best share of the error that is removed, and its standard error."""
+        chosen, lagged = _thin(origins, count), LaggedGraph(n, lags, torch.Generator()).float()
+        length = max(lagged.window_length + 2, predictor.config.lead_lags + 1)
+        anomalies, innovations = graph_stage.recent_signals(
+            predictor.config, fit.whitener, source, chosen + 1, length
+        )
+        foreseen = foreseen_innovations(fit.leads, innovations[..., :-1], 1).sum(2)
+        settled = ((innovations[:, :n, -1:] - foreseen) * fit.whitener.noise[:n])[
+            :, None, targets, 0
+        ]
+        x = torch.from_numpy(
+            graph_stage.drivers(anomalies[:, :n], fit.whitener.unit_root[:n], -2)[0]
+        )
+        errors = []
+        for part in graph_stage.trailing_blocks(len(x), n, lags):
+            state = lag_matrix(x[part, :, -lags - 1 :], lags)[0]
+            forecast = lagged.estimates(x[part, :, :-1], targets)[0] @ state[:, None]
+            errors.append((x[part, None, targets, -1] - forecast[..., 0]).numpy())
+        error = np.concatenate(errors)
+        real = ~np.isnan(rows.values[chosen - rows.start, None, targets])
+        gains = ((np.abs(settled) - np.abs(np.hstack([error, (error + settled) / 2]))) * real).mean(
+            2
+        )
+        gains /= (np.abs(settled) * real).mean() + 1e-4
+        best = gains.mean(0).argmax()
+        return float(gains[:, best].mean()), float(gains[:, best].std() / len(gains) ** 0.5)
+
+    count = np.clip(TRIAL_MOMENTS // (n * most) ** 2, *TRIAL_ORIGINS)
+    if sum(gain(most, count)) < GAIN_NEEDED / 2:
+        return 0
+    trials = {lags: gain(lags, 4 * count) for lags in range(1, most + 1)}
+    assured = {lags: mean - 2 * error for lags, (mean, error) in trials.items()}
+    best = max(assured, key=lambda lags: assured[lags] - LAG_COST * lags)
+    return best if assured[best] > GAIN_NEEDED else 0
+
+
+def fit_trailing_graph(
+    predictor: Predictor, source: Source, origins: np.ndarray, lags: int, generator: torch.Generator
+) -> LaggedGraph:
+    """Train a gate to mix the trailing estimates' forecasts of the next few rows.
+
+    It reads no row after the last of the ``origins``.
+    """
+    n, config = len(predictor.newcomers), predictor.config
+    lagged = LaggedGraph(n, lags, generator).to(predictor.device, torch.float32)
+    whitener, parts = predictor.graphs(source, int(origins[-1])).whitener, []
+    ends = _thin(origins, affordable_origins(n, lags) // 2)
+    length = lagged.window_length + 1 + GATE_HORIZON
+    for block in blocks(len(ends), n * length):
+        anomalies = graph_stage.recent_signals(
+            config, whitener, source, ends[block], length
+        ).anomalies
+        drivers = graph_stage.drivers(anomalies[:, :n], whitener.unit_root[:n], -1 - GATE_HORIZON)[
+            0
+        ]
+        for part in graph_stage.trailing_blocks(len(drivers), n, lags):
+            past, truth = (
+                torch.from_numpy(drivers[part])
+                .to(predictor.device)
+                .tensor_split([-GATE_HORIZON], -1)
+            )
+            graphs, evidence = lagged.estimates(past)
+            parts.append((evidence, follow_paths(graphs, past[:, None], GATE_HORIZON), truth))
+    evidence, paths, truth = map(torch.cat, zip(*parts, strict=True))
+    size, pool = max(GATE_WINDOWS // n, 4), torch.arange(len(truth), device=truth.device)
+    losses = (
+        ((lagged.weights(evidence[k]) * paths[k]).sum(1) - truth[k]).abs().mean()
+        for k in draws(pool, GATE_STEPS * size, generator).split(size)
+    )
+    with torch.enable_grad():
+        Trainer(Optimiser(lagged.parameters(), GATE_DECAY), GATE_RATE, GATE_STEPS, False).anneal(
+            losses, GATE_STEPS
+        )
+    return lagged

@@ -1,0 +1,1 @@
+"""Intervals, dependence and sample paths, from recent out-of-sample errors."""

@@ -1,0 +1,101 @@
+"""Recent out-of-sample forecasts, from which calibration and dependence learn."""
+
+from math import gcd
+from typing import NamedTuple
+
+import numpy as np
+
+from sktime_glide.frames.buffer import RowBuffer, taken
+from sktime_glide.prior.config import LEVELS
+from sktime_glide.uncertainty.marginals import Marginals
+
+LOGGED_LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+_KEPT = [LEVELS.index(level) for level in LOGGED_LEVELS]
+_MIDDLE = LOGGED_LEVELS.index(0.5)
+LOGGED_WINDOWS = 2500  # origins times series
+FEWEST_ORIGINS, MOST_ORIGINS = 12, 400
+MOST_STEPS, ORIGINS_A_HORIZON = 7, 8
+_GOLDEN = 0.6180339887498949
+
+
+class LogSchedule(NamedTuple):
+    """Which forecasts are logged: these steps, from every ``stride``-th row."""
+
+    stride: int
+    origins: int  # how many of the newest are used
+    steps: list[int]
+
+    @classmethod
+    def choose(cls, horizon: int, periods: list[float], rows: int, n_series: int) -> "LogSchedule":
+        """Space the origins so that they overlap little and meet every phase of a cycle."""
+        stride = max(min(horizon // ORIGINS_A_HORIZON, rows // (4 * FEWEST_ORIGINS)), 1)
+        while any(gcd(stride, round(period)) > 1 for period in periods[:1]):
+            stride += 1
+        origins = min(LOGGED_WINDOWS // n_series, max(rows // (2 * stride), 64), MOST_ORIGINS)
+        steps = np.unique(np.geomspace(1, horizon, MOST_STEPS).round().astype(int))
+        return cls(stride, max(origins, FEWEST_ORIGINS), steps.tolist())
+
+    @property
+    def memory(self) -> int:
+        """Rows between the oldest origin in use and the forecast that uses it."""
+        return self.stride * self.origins
+
+    def needed(self, origins: np.ndarray, first: int) -> np.ndarray:
+        """Return the logged origins, from row ``first`` on, that forecasts from ``origins`` use."""
+        logged = np.arange(max(origins[0] - self.memory, first), origins[-1])
+        logged = logged[logged % self.stride == 0]
+        return logged[origins[np.searchsorted(origins, logged, "right")] - logged <= self.memory]
+
+
+class ErrorLog(NamedTuple):
+    """Forecasts, not errors, so that a revised row revises its error too."""
+
+    origins: np.ndarray  # sorted
+    medians: np.ndarray  # (origin, series, step), NaN where there was no forecast
+    distances: np.ndarray  # (origin, series, step, level), from the median
+    counts: np.ndarray  # (origin, series, 1)
+    rests_on_zero: np.ndarray
+
+    @classmethod
+    def of(cls, origins: np.ndarray, forecasts: Marginals) -> "ErrorLog":
+        """Keep what is needed of some forecasts."""
+        distances = (
+            forecasts.widened(np.ones(1)).quantiles[..., _KEPT] - forecasts.median[..., None]
+        )
+        return cls(origins, forecasts.median, distances, *forecasts[2:])
+
+    @classmethod
+    def empty(cls, n_series: int, steps: int) -> "ErrorLog":
+        """Return a log of no forecasts."""
+        shape, flags = (0, n_series, steps), np.zeros((0, n_series, 1), bool)
+        return cls(np.zeros(0, int), np.zeros(shape), np.zeros((*shape, len(_KEPT))), flags, flags)
+
+    def select(self, which: np.ndarray) -> "ErrorLog":
+        """Keep some of the origins."""
+        return ErrorLog(*(part[which] for part in self))
+
+    def joined(self, other: "ErrorLog") -> "ErrorLog":
+        """Add the forecasts of other origins."""
+        both = ErrorLog(*map(np.concatenate, zip(self, other, strict=True)))
+        return both.select(np.argsort(both.origins))
+
+    def until(self, stop: int, steps: list[int]) -> "ErrorLog":
+        """Forget the forecasts of rows from ``stop`` on, whose covariates were not yet known."""
+        inside = self.origins[:, None, None] + np.array(steps) <= stop
+        return self._replace(medians=np.where(inside, self.medians, np.nan))
+
+    def regrouped(self, positions: np.ndarray) -> "ErrorLog":
+        """Keep the series at these positions; -1 gives a new one, with no forecasts."""
+        flags = (part[:, positions] for part in self[3:])
+        return ErrorLog(self.origins, *(taken(part, positions, 1) for part in self[1:3]), *flags)
+
+    def errors(self, rows: RowBuffer, steps: list[int]) -> np.ndarray:
+        """Return (origin, series, step) errors of the median; NaN where there is none.
+
+        A count is spread over the unit around it, as it was in training.
+        """
+        targets = self.origins[:, None] + np.array(steps) - 1
+        held = (targets >= rows.start) & (targets < rows.stop)
+        actual = np.where(held[..., None], rows.values[(targets - rows.start) * held], np.nan)
+        dither = (targets * _GOLDEN % 1 - 0.5)[:, None]
+        return actual.swapaxes(1, 2) + self.counts * dither - self.medians

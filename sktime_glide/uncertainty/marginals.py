@@ -1,0 +1,70 @@
+"""Each step's own distribution, as a quantile function."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit, ndtr, ndtri
+
+from sktime_glide.prior.config import LEVELS, MEDIAN
+
+KNOTS = ndtri(LEVELS)  # the normal scores at which the quantiles are known
+_LEAST_LEVEL = 1e-12
+
+
+class Marginals(NamedTuple):
+    """Distributions of (origin, series, step), before bounds and rounding."""
+
+    quantiles: np.ndarray  # (origin, series, step, level), at LEVELS
+    doubt: np.ndarray  # (origin, series, step), the deviation that unknown covariates will add
+    counts: np.ndarray  # (origin, series, 1), whether values are whole numbers
+    rests_on_zero: np.ndarray  # (origin, series, 1), whether recent values touch zero from above
+
+    @property
+    def median(self) -> np.ndarray:
+        """The (origin, series, step) median."""
+        return self.quantiles[..., MEDIAN]
+
+    def widened(self, factors: np.ndarray) -> "Marginals":
+        """Stretch the quantiles about the median by (origin, series, step) factors; add the doubt."""
+        median = self.median[..., None]
+        distances = (self.quantiles - median) * factors[..., None]
+        if self.doubt.any():
+            distances = np.sign(KNOTS) * np.hypot(distances, KNOTS * self.doubt[..., None])
+        return self._replace(quantiles=median + distances, doubt=0 * self.doubt)
+
+
+def position(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lower of the two knots that each normal score is read from, and how far past it.
+
+    Between the knots a quantile is linear in the normal score. Beyond them it goes on linearly in
+    the level's logit, which gives exponential tails.
+    """
+    lower = (np.searchsorted(KNOTS, scores) - 1).clip(0, len(KNOTS) - 2)
+    share = (scores - KNOTS[lower]) / np.diff(KNOTS)[lower]
+    if (outside := np.abs(scores) > KNOTS[-1]).any():
+        depth = -logit(ndtr(-np.abs(scores[outside])).clip(_LEAST_LEVEL))
+        beyond = (depth - logit(LEVELS[-1])) / (logit(LEVELS[-1]) - logit(LEVELS[-2]))
+        share[outside] = np.where(scores[outside] > 0, 1 + beyond, -beyond)
+    return lower, share
+
+
+class Distribution(NamedTuple):
+    """Marginals with their limits: what a user is given."""
+
+    marginals: Marginals
+    low: np.ndarray  # (origin, series, 1)
+    high: np.ndarray
+
+    def finish(self, values: np.ndarray) -> np.ndarray:
+        """Round counts, and keep within the limits, for (origin, series, step, any) values."""
+        counts, low, high = (x[..., None] for x in (self.marginals.counts, self.low, self.high))
+        if counts.any():
+            values = np.where(counts, np.round(values), values)
+            low, high = np.where(counts, np.ceil(low), low), np.where(counts, np.floor(high), high)
+        return values.clip(low, high) + 0.0  # adding zero turns -0.0 into 0.0
+
+    def at_levels(self, levels: np.ndarray) -> np.ndarray:
+        """Return (origin, series, step, level) quantiles, which never cross."""
+        lower, share = position(ndtri(np.asarray(levels, float)))
+        below, above = (self.marginals.quantiles[..., lower + k] for k in (0, 1))
+        return self.finish(np.where(share == 1, above, below + share * (above - below)))
