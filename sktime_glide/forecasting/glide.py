@@ -16,6 +16,7 @@ from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.frames.layout import Positions
 from sktime_glide.preprocessing.windows import blocks
 from sktime_glide.prior.weights import shipped_prior
+from sktime_glide.storage import files
 from sktime_glide.training import fitting, updating
 
 _CELLS_AT_ONCE = 2**19  # origins times series times steps
@@ -197,12 +198,12 @@ class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
     def save_safetensors(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, atomically, in a format that runs no code."""
         self.check_is_fitted()
-        saving.write(saving.to_state(snapshot(self)), path)
+        files.write(saving.to_state(snapshot(self)), path)
 
     @classmethod
     def load_safetensors(cls, path: str | PathLike[str]) -> Self:
         """Open a file that :meth:`save_safetensors` wrote."""
-        return saving.restore(cls.__new__(cls), saving.read(path))
+        return saving.restore(cls.__new__(cls), files.read(path))
 
     def __getstate__(self) -> dict[str, Any]:
         view = snapshot(self)

@@ -5,6 +5,7 @@ the :class:`Maker` objects that suit a table, as instances of its named tuple ``
 """
 
 import pkgutil
+from functools import cache
 from importlib import import_module
 from pathlib import Path as Folder
 from typing import Any, NamedTuple, Protocol
@@ -83,11 +84,21 @@ class Maker(Protocol):
         """Return the reference over ``rows``. No value may read the series at its time or later."""
 
 
+@cache
+def _references() -> dict[str, Any]:
+    names = sorted(found.name for found in pkgutil.iter_modules([str(Folder(__file__).parent)]))
+    modules = {name: import_module(f"{__package__}.{name}") for name in names}
+    return {name: module for name, module in modules.items() if hasattr(module, "choose")}
+
+
 def choose_references(problem: Problem) -> list[Maker]:
     """Ask every reference whether it suits a table."""
-    names = sorted(found.name for found in pkgutil.iter_modules([str(Folder(__file__).parent)]))
-    modules = [import_module(f"{__package__}.{name}") for name in names]
-    return [maker for one in modules if hasattr(one, "choose") for maker in one.choose(problem)]
+    return [maker for module in _references().values() for maker in module.choose(problem)]
+
+
+def is_maker(value: Any) -> bool:
+    """Tell whether a value is the maker of one of this package's references."""
+    return any(type(value) is module.Maker for module in _references().values())
 
 
 def describe_maker(maker: Any) -> list[Any]:
@@ -97,4 +108,4 @@ def describe_maker(maker: Any) -> list[Any]:
 
 def restore_maker(name: str, fields: dict[str, Any]) -> Maker:
     """Undo :func:`describe_maker`."""
-    return import_module(f"{__package__}.{name}").Maker(**fields)
+    return _references()[name].Maker(**fields)

@@ -12,7 +12,9 @@ from safetensors.numpy import save_file
 from sktime.base import load
 
 from sktime_glide import GLIDEForecaster
+from sktime_glide.datasets import make_switching
 from sktime_glide.forecasting import saving
+from sktime_glide.storage import files
 from tests.helpers import noise, quick, waves
 
 SAVED = Path(__file__).parent / "saved"
@@ -29,8 +31,8 @@ def through_safetensors(forecaster, folder):
 
 
 def through_zip(forecaster, folder):
-    forecaster.save(folder / "model").close()
-    return load(folder / "model.zip")
+    forecaster.save(folder / "archive").close()
+    return load(folder / "archive.zip")
 
 
 ROUTES = [
@@ -61,6 +63,40 @@ def test_series_and_hierarchies(y, tmp_path):
     assert through_safetensors(saved, tmp_path).predict().equals(saved.predict())
 
 
+def with_a_trailing_graph():
+    saved = quick(fh=[1, 2]).fit(make_switching(n_timepoints=700, n_series=4, random_state=0))
+    assert saved._model.predictor.lagged is not None
+    return saved
+
+
+def regrouped():
+    y = waves(130, 4)
+    return quick(fh=[1, 2]).fit(y.iloc[:120, :3]).update(y[120:], update_params=False)
+
+
+DAYS = waves(120, period=7, index=pd.date_range("2024-01-01", periods=120))
+CONFIGURATIONS = {
+    "defaults": lambda: GLIDEForecaster(fh=[1, 30]).fit(waves()),
+    "paper": lambda: quick(fh=[1, 3], use_candidates=False, dynamic_graph="gradient").fit(waves()),
+    "paper, lagged": lambda: quick(fh=[1, 3], use_candidates=False).fit(waves()),
+    "random graphs": lambda: quick(fh=2, static_graph="random", dynamic_graph="random").fit(DAYS),
+    "no graphs": lambda: quick(fh=2, static_graph=None, dynamic_graph=None).fit(DAYS),
+    "trailing graph": with_a_trailing_graph,
+    "regrouped": regrouped,
+    "retrained": lambda: quick(fh=2).fit(waves()[:100]).update(waves()[100:]),
+    "bounds, holidays": lambda: quick(fh=[1, 2], bounds={"a": (0, 0.5)}, holidays="DE").fit(DAYS),
+}
+
+
+@pytest.mark.parametrize("name", CONFIGURATIONS)
+def test_every_configuration_gives_its_quantiles_again(name, tmp_path):
+    saved = CONFIGURATIONS[name]()
+    expected = saved.predict_quantiles(alpha=[0.05, 0.5, 0.8])
+    for route in ROUTES:
+        found = route(saved, tmp_path).predict_quantiles(alpha=[0.05, 0.5, 0.8])
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-5, atol=1e-5)
+
+
 def test_a_pickle_names_no_internal_class():
     words = [
         str(argument) for _, argument, _ in pickletools.genops(pickle.dumps(quick().fit(Y, X)))
@@ -89,7 +125,7 @@ def test_version_1_still_gives_its_forecast(name):
 
 def test_bad_files(tmp_path):
     path, state = tmp_path / "model", saving.to_state(quick().fit(Y))
-    saving.write(state, path)
+    files.write(state, path)
     whole = path.read_bytes()
     for content in (whole[:-20], whole[:100], b"", pickle.dumps([1])):
         path.write_bytes(content)
@@ -98,8 +134,8 @@ def test_bad_files(tmp_path):
     save_file({"weights": np.ones(2)}, path)
     with pytest.raises(ValueError, match="is not a model"):
         GLIDEForecaster.load_safetensors(path)
-    for change, message in (({"version": 2}, "version 2.*Upgrade"), ({"arrays": {}}, "damaged")):
-        saving.write(state | change, path)
+    for change, message in (({"version": 3}, "version 3.*Upgrade"), ({"arrays": {}}, "damaged")):
+        files.write(state | change, path)
         with pytest.raises(ValueError, match=message):
             GLIDEForecaster.load_safetensors(path)
 
@@ -110,7 +146,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
 
     quick().fit(Y).save_safetensors(tmp_path / "model")
     before = (tmp_path / "model").read_bytes()
-    monkeypatch.setattr(saving.os, "fsync", full_disk)
+    monkeypatch.setattr(files.os, "fsync", full_disk)
     with pytest.raises(OSError, match="no space"):
         quick().fit(Y * 2).save_safetensors(tmp_path / "model")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
