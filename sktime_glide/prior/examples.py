@@ -66,19 +66,27 @@ class Examples(NamedTuple):
 
 def make_round(seed: Sequence[int], config: PriorConfig) -> Examples:
     """Make examples from one table of each kind, shuffled; the same seed gives the same ones."""
-    rng, parts = np.random.default_rng(seed), []
-    for clock in MADE_UP:
-        clock = clock or _other_clock(rng)
-        draw = Draws(rng, min(WINDOWS_A_TABLE * ROWS_A_WINDOW // clock.rows, 128) + 8, clock.rows)
-        table = make_table(draw, clock, int(rng.choice(3, p=EXPLANATION_CHANCES)))
-        table = table._replace(values=with_faults(draw, table.values))
-        parts.append(_cut(rng, table, clock, config))
+    rng = np.random.default_rng(seed)
+    parts = [made_up(rng, clock, config) for clock in MADE_UP]
     for clock in PUBLIC:
         values = competitions.competition_table(rng, WINDOWS_A_TABLE, int(max([1, *clock.periods])))
         parts.append(_cut(rng, Table(values, []), clock, config))
     order = rng.permutation(len(parts) * WINDOWS_A_TABLE)
+    return joined(parts).map(lambda array: array[order])
+
+
+def made_up(rng: np.random.Generator, clock: Clock | None, config: PriorConfig) -> Examples:
+    """Make one table, and cut examples from it."""
+    clock = clock or _other_clock(rng)
+    draw = Draws(rng, min(WINDOWS_A_TABLE * ROWS_A_WINDOW // clock.rows, 128) + 8, clock.rows)
+    table = make_table(draw, clock, int(rng.choice(3, p=EXPLANATION_CHANCES)))
+    return _cut(rng, table._replace(values=with_faults(draw, table.values)), clock, config)
+
+
+def joined(parts: Sequence[Examples]) -> Examples:
+    """Put examples one after another."""
     inputs, truth = (
-        [np.concatenate(arrays)[order] for arrays in zip(*side, strict=True)]
+        [np.concatenate(arrays) for arrays in zip(*side, strict=True)]
         for side in zip(*parts, strict=True)
     )
     return Examples(PriorInputs(*inputs), Targets(*truth))
@@ -109,8 +117,19 @@ def _ends(
 
 
 def _cut(rng: np.random.Generator, table: Table, clock: Clock, config: PriorConfig) -> Examples:
+    return cut_windows(rng, table, clock, config, *_ends(rng, table.values, clock.horizon))
+
+
+def cut_windows(
+    rng: np.random.Generator,
+    table: Table,
+    clock: Clock,
+    config: PriorConfig,
+    series: np.ndarray,
+    ends: np.ndarray,
+) -> Examples:
+    """Cut the window before each end, which follows a real value, and sample steps after it."""
     values, rows = table.values, table.values.shape[1]
-    series, ends = _ends(rng, values, clock.horizon)
     shape = (len(ends), STEPS)
     reach = clock.horizon * np.where(rng.random(shape) < FAR_CHANCE, FAR_FACTOR, 1)
     steps = 1 + (reach * rng.random(shape) ** 1.6).astype(int)
