@@ -16,6 +16,7 @@ from sktime_glide.optimisation.runtime import isolated
 from sktime_glide.uncertainty.calibration import widening
 from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
 from sktime_glide.uncertainty.marginals import Distribution, Marginals
+from sktime_glide.uncertainty.scores import HeldOut
 
 Calendar = Callable[[int, int], Dates | None]
 
@@ -31,6 +32,7 @@ class FittedModel:
     bounds: np.ndarray  # (2, series); a lower bound of NaN is zero until the series goes below
     records: list[Record]
     evidence: np.ndarray  # (origin, share), held-out losses from which the local share was set
+    held_out: HeldOut | None = None  # how the forecasts of the held-out rows of `fit` fared
     _memo: list[Memo] = field(default_factory=lambda: [Memo()], compare=False, repr=False)
 
     @property

@@ -21,7 +21,8 @@ MOST_TRAINING_REFITS, ROWS_A_REFIT, REFIT_CELLS = 7, 50, 4e6
 _PERIOD_ROWS, _PERIOD_SERIES, _WIDEST_VALUE = 20_000, 600, 8.0
 
 
-def _periods(rows: RowBuffer, settings: ModelSettings) -> list[float]:
+def find_periods(rows: RowBuffer, settings: ModelSettings) -> list[float]:
+    """Return the given periods, or those that the calendar and the rows show."""
     if settings.periods is not None:
         return sorted(settings.periods)
     values = rows.values[-_PERIOD_ROWS:, :: -(-rows.values.shape[1] // _PERIOD_SERIES)].T
@@ -36,7 +37,7 @@ def configure(rows: RowBuffer, settings: ModelSettings, prior: PriorConfig) -> M
     known, past = (
         np.flatnonzero(m).tolist() for m in (settings.known & ~settings.static, ~settings.known)
     )
-    periods = _periods(rows, settings) if settings.use_prior else []
+    periods = find_periods(rows, settings) if settings.use_prior else []
     problem = Problem(
         periods,
         prior.folded_period(periods),

@@ -14,7 +14,7 @@ from sktime_glide.model.rows import Source
 from sktime_glide.optimisation.loop import Record
 from sktime_glide.optimisation.runtime import isolated
 from sktime_glide.prior.network import PriorNetwork
-from sktime_glide.training.configuration import configure
+from sktime_glide.training.configuration import configure, find_periods
 from sktime_glide.training.examples import Examples, make_examples
 from sktime_glide.training.local import LocalTraining, batch_size, new_network
 from sktime_glide.training.preparation import prepare
@@ -23,6 +23,7 @@ from sktime_glide.training.shares import graph_shares, local_share, share_losses
 from sktime_glide.training.split import Split, independent_origins, split_origins
 from sktime_glide.training.switching import affordable_origins
 from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
+from sktime_glide.uncertainty.scores import HeldOut, Scorer
 
 TRAINING_WINDOWS = int(os.environ.get("TW", 24_000))  # origins times series
 SHARE_WINDOWS = 1500  # where only the graphs' shares are to be set
@@ -111,7 +112,12 @@ def fit(
                 [Record(0, loss, evidence[:, 1].mean())],
             )
             evidence = evidence[:0]
-    model = FittedModel(predictor, schedule, log, rows.stop, settings.bounds, records, evidence)
+        periods = config.periods if config.use_prior else find_periods(rows, settings)
+        scorer = Scorer(schedule, rows, periods, predictor.typical[1], settings.bounds)
+        scored = HeldOut(periods, scorer.score(log, split.row, rows.stop))
+    model = FittedModel(
+        predictor, schedule, log, rows.stop, settings.bounds, records, evidence, scored
+    )
     return model.remembering(source.memo)
 
 

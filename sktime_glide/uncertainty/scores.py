@@ -1,0 +1,68 @@
+"""How logged forecasts fared, beside the seasonal naive forecast of the same values."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.uncertainty.calibration import widening
+from sktime_glide.uncertainty.errors import LOGGED_LEVELS, ErrorLog, LogSchedule
+
+COVERAGE = 0.8
+_ENDS = [LOGGED_LEVELS.index(level) for level in (0.1, 0.9)]
+
+
+class Score(NamedTuple):
+    """Of the forecasts from some origins. Errors are mean absolute ones, in deviations."""
+
+    first: int  # origin
+    last: int
+    forecasts: int  # (origin, series, step) cells; with none, the rest is 0
+    error: float
+    naive_error: float
+    coverage: float  # of the 80% intervals
+
+
+class HeldOut(NamedTuple):
+    """What ``fit`` measured on its held-out rows."""
+
+    periods: list[float]  # of the table, even where the model reads none
+    score: Score
+
+
+class Scorer(NamedTuple):
+    """Scores forecasts as they were given: calibrated, rounded and within their limits."""
+
+    schedule: LogSchedule
+    rows: RowBuffer
+    periods: list[float]  # the naive forecast repeats the first; without one, the last value
+    deviations: np.ndarray  # (series,)
+    bounds: np.ndarray  # (2, series)
+
+    def score(self, log: ErrorLog, start: int, stop: int) -> Score:
+        """Score the origins from ``start`` to ``stop``, wherever the naive forecast exists too."""
+        chosen = log.select((log.origins >= start) & (log.origins < stop))
+        steps, period = np.array(self.schedule.steps), round(min(self.periods, default=1))
+        targets = chosen.origins[:, None] + steps - 1
+        actual, naive = self._at(targets), self._at(targets - period * -(-steps // period))
+        judged = np.isfinite(actual + naive + chosen.medians)
+        if not judged.any():
+            return Score(start, stop - 1, 0, 0.0, 0.0, 0.0)
+        factors = widening(log, self.schedule, self.rows, chosen.origins, steps)
+        low, high = (chosen.medians + factors * chosen.distances[..., end] for end in _ENDS)
+        low, median, high = (self._as_given(x, chosen) for x in (low, chosen.medians, high))
+        errors = (np.abs(x - actual) / self.deviations[:, None] for x in (median, naive))
+        means = (float(x[judged].mean()) for x in (*errors, (low <= actual) & (actual <= high)))
+        origins = chosen.origins[judged.any((1, 2))]
+        return Score(int(origins[0]), int(origins[-1]), int(judged.sum()), *means)
+
+    def _at(self, rows: np.ndarray) -> np.ndarray:
+        """Return (origin, series, step) values at (origin, step) rows; NaN where not held."""
+        held = (rows >= self.rows.start) & (rows < self.rows.stop)
+        values = self.rows.values[(rows - self.rows.start) * held]
+        return np.where(held[..., None], values, np.nan).swapaxes(1, 2)
+
+    def _as_given(self, values: np.ndarray, log: ErrorLog) -> np.ndarray:
+        low, high = self.bounds[..., None]
+        low = np.where(np.isnan(low), np.where(log.rests_on_zero, 0, -np.inf), low)
+        return np.where(log.counts, values.round(), values).clip(low, high)
