@@ -155,7 +155,7 @@ class Maker(NamedTuple):
         return Path(
             values,
             doubt=np.sqrt(variance)
-            * np.where(fit.log_offset > 0, values + fit.log_offset, 1).clip(0),
+            * np.fmax(np.where(fit.log_offset > 0, values + fit.log_offset, 1), 0),
         )
 
 
