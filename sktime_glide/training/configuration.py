@@ -21,13 +21,34 @@ MOST_TRAINING_REFITS, ROWS_A_REFIT, REFIT_CELLS = 7, 50, 4e6
 _PERIOD_ROWS, _PERIOD_SERIES, _WIDEST_VALUE = 20_000, 600, 8.0
 
 
+def _standardised(values: np.ndarray) -> np.ndarray:
+    centre, scale = location_and_range(values)
+    return ((values - centre) / scale).clip(-_WIDEST_VALUE, _WIDEST_VALUE).astype(np.float32)
+
+
+def _linear_effect(z: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Return what (covariate, time) values explain of (series, time) ones; both may have gaps."""
+    x = np.vstack([np.nan_to_num(x), np.ones_like(x[:1])])
+    seen = np.mean(z == z, 1, keepdims=True).clip(1e-3)  # gaps shrink the slopes by this share
+    return np.linalg.lstsq(x.T, np.nan_to_num(z).T, rcond=1e-4)[0].T @ x / seen
+
+
 def find_periods(rows: RowBuffer, settings: ModelSettings) -> list[float]:
     """Return the given periods, or those that the calendar and the rows show."""
     if settings.periods is not None:
         return sorted(settings.periods)
-    values = rows.values[-_PERIOD_ROWS:, :: -(-rows.values.shape[1] // _PERIOD_SERIES)].T
-    centre, scale = location_and_range(values)
-    z = ((values - centre) / scale).clip(-_WIDEST_VALUE, _WIDEST_VALUE).astype(np.float32)
+    (length, n), known = rows.values.shape, settings.known & ~settings.static
+    series, recent = np.arange(0, n, -(-n // _PERIOD_SERIES)), slice(-_PERIOD_ROWS, None)
+    z = _standardised(rows.values[recent, series].T)
+    periods = choose_periods(z.T, settings.calendar_periods)
+    if periods or not known.any():
+        return periods
+    # A strong covariate can hide a season.
+    covariates = rows.covariates[:length][recent]
+    instances = series // (n // covariates.shape[1])
+    for instance in np.unique(instances):
+        own = instances == instance
+        z[own] -= _linear_effect(z[own], _standardised(covariates[:, instance, known].T))
     return choose_periods(z.T, settings.calendar_periods)
 
 
