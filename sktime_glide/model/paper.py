@@ -68,7 +68,7 @@ class PaperPredictor(Predictor):
         return Marginals(*map(np.concatenate, zip(*rolled, strict=True)))
 
     def _roll(self, source: Source, origin: int, steps: np.ndarray) -> Marginals:
-        """Feed medians back in; the intervals go on growing with the root of the step."""
+        """Feed medians back in; the widest intervals grow on with the root of the step."""
         horizon, rows = self.config.horizon, source.buffer.until(origin)
         every_step, parts, memo = (
             np.arange(1, horizon + 1)[None],
@@ -86,8 +86,8 @@ class PaperPredictor(Predictor):
             )
         first = parts[0].quantiles - parts[0].quantiles[..., MEDIAN, None]
         medians = np.concatenate([part.quantiles[..., MEDIAN, None] for part in parts], 2)
-        distances = (
-            first[:, :, steps.clip(max=horizon) - 1] * np.sqrt((steps / horizon).clip(1))[:, None]
-        )
+        widest = np.take_along_axis(first, np.abs(first).argmax(2, keepdims=True), 2)
+        distances = np.concatenate([first, widest], 2)[:, :, steps.clip(max=horizon + 1) - 1]
+        distances *= np.sqrt((steps / horizon).clip(1))[:, None]
         quantiles = medians[:, :, steps - 1] + distances
         return parts[0]._replace(quantiles=quantiles, doubt=np.zeros(quantiles.shape[:-1]))
