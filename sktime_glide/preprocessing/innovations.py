@@ -148,14 +148,14 @@ def autoregression_lags(periods: list[float], rows: int) -> list[int]:
 def fit_whitener(values: np.ndarray, positions: np.ndarray, periods: list[float]) -> Whitener:
     """Fit to (series, time) values, whose rows are at these positions of the clock."""
     parts = [
-        _fit(values[block], positions, periods)
+        _fit_block(values[block], positions, periods)
         for block in blocks(len(values), 4 * values.shape[1])
     ]
     joined = {name: np.concatenate([getattr(one, name) for one in parts]) for name in _BY_SERIES}
     return parts[0]._replace(**joined)
 
 
-def _fit(values: np.ndarray, positions: np.ndarray, periods: list[float]) -> Whitener:
+def _fit_block(values: np.ndarray, positions: np.ndarray, periods: list[float]) -> Whitener:
     (n, rows), seen, knee = values.shape, values == values, _skew_knee(values)
     bent = _bend(values, knee)
     centre, scale = location_and_range(bent)
