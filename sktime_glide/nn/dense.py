@@ -12,8 +12,10 @@ class Dense(nn.Module):
     ) -> None:
         super().__init__()
         bound = gain / inputs**0.5
-        weight = torch.empty(inputs, outputs).uniform_(-bound, bound, generator=generator)
-        self.weight = nn.Parameter(weight)
+        # Drawn in one precision, so that a seed gives the same weights whatever the default is.
+        weight = torch.empty(inputs, outputs, dtype=torch.float32)
+        weight.uniform_(-bound, bound, generator=generator)
+        self.weight = nn.Parameter(weight.to(torch.get_default_dtype()))
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, x: Tensor) -> Tensor:

@@ -49,7 +49,8 @@ class RandomGraph(nn.Module):
 
     def __init__(self, n_series: int, generator: torch.Generator | None = None) -> None:
         super().__init__()
-        self.register_buffer("waves", 100 * torch.rand(2, n_series, n_series, generator=generator))
+        waves = torch.rand(2, n_series, n_series, generator=generator, dtype=torch.float32)
+        self.register_buffer("waves", 100 * waves.to(torch.get_default_dtype()))
 
     def forward(self, window: Tensor) -> Tensor:
         """Turn (batch, series, time) windows into (batch, target, source) graphs."""
