@@ -34,9 +34,8 @@ def fit_leads(targets: np.ndarray, seen: np.ndarray, sources: np.ndarray, lags: 
         worth = torch.from_numpy(np.square((root**2).sum(-1)) / (root**4).sum(-1).clip(1e-9))
         # Wild rows that two series share by chance look like evidence, so they lower the count.
         squares = y.square()
-        peakedness = (x.square().mean(1, keepdim=True) * squares).sum(-1) * seen[block].sum(1)[
-            :, None
-        ]
+        count = torch.from_numpy(seen[block].sum(1, keepdims=True)).double()
+        peakedness = (x.square().mean(1, keepdim=True) * squares).sum(-1) * count
         peakedness /= x.square().mean(1, keepdim=True).sum(-1) * squares.sum(-1) + 1e-9
         worth = (worth / peakedness.clamp(min=1).sqrt()).clamp(min=1).float()[..., None]
         moments = x @ x.mT, y @ x.mT, squares.sum(-1, keepdim=True)
