@@ -1,8 +1,9 @@
 """TCV as a causal feature."""
 
 import re
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from sktime_glide.transformations.measures import check_windows, has_pairs
 _COLUMN = "tcv"
 # The column as a word of its own, or the prefix that sktime's FeatureUnion gives every output.
 _OUTPUT_NAME = re.compile(rf"(?<![^\W_]){_COLUMN}(?![^\W_])|TCVTransformer")
+_POSITION = re.compile(r"var_\d+")  # what sktime calls the columns of a 3-D array
 
 
 def is_tcv_column(label: Hashable, series: Collection[Hashable] = ()) -> bool:
@@ -44,7 +46,24 @@ def is_tcv_column(label: Hashable, series: Collection[Hashable] = ()) -> bool:
     """
     if isinstance(label, tuple):
         return label in list(series) or any(is_tcv_column(part, series) for part in label)
-    return isinstance(label, str) and (label in list(series) or bool(_OUTPUT_NAME.search(label)))
+    if not isinstance(label, str) or _POSITION.fullmatch(label):
+        return False
+    return label in list(series) or bool(_OUTPUT_NAME.search(label))
+
+
+def _on_checked(method: Callable[[Any], Any], X: Any) -> Any:
+    """Call one of sktime's methods, and mend its refusals of pandas input.
+
+    It does not say which time or column is at fault, and refuses numbers stored as objects.
+    """
+    try:
+        return method(X)
+    except TypeError:
+        if not isinstance(X, pd.DataFrame | pd.Series):
+            raise
+    check_times(X.index, "X")
+    to_floats(as_frame(X, "X"), "X")
+    return method(X.astype("Float64"))
 
 
 class TCVTransformer(BaseTransformer):
@@ -114,21 +133,17 @@ class TCVTransformer(BaseTransformer):
         self.lag = lag
         super().__init__()
 
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters, and keep the newest rows as context."""
+        return _on_checked(partial(super().fit, y=y), X)
+
+    def transform(self, X: Any, y: Any = None) -> Any:
+        """Return the measure at each row of ``X``."""
+        return _on_checked(partial(super().transform, y=y), X)
+
     def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
         """Take new rows as context. There are no parameters, so ``update_params`` has no effect."""
-        return super().update(X, y, update_params=True)
-
-    def _check_X_y(self, X: Any = None, y: Any = None, return_metadata: bool = False) -> Any:
-        try:
-            return super()._check_X_y(X, y, return_metadata)
-        except TypeError:
-            if not isinstance(X, pd.DataFrame | pd.Series):
-                raise
-        # sktime refuses without saying which time or column is at fault, and refuses numbers that
-        # are stored as objects.
-        check_times(X.index, "X")
-        to_floats(as_frame(X, "X"), "X")
-        return super()._check_X_y(X.astype("Float64"), y, return_metadata)
+        return _on_checked(partial(super().update, y=y, update_params=True), X)
 
     def _fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         check_windows(self.window_length, self.step_length, self.lag, self.similarity)

@@ -23,7 +23,7 @@ Y = counting(pd.RangeIndex(30))
 DECLARED = {"_tags"}  # as sktime's extension templates tell every estimator to
 EXCEPTIONS = {
     # Hooks of sktime's transformers that share a name with its forecasters'.
-    "transformer.py": {"_fit", "_update", "_check_X_y"},
+    "transformer.py": {"_fit", "_update"},
 }
 
 
