@@ -180,6 +180,11 @@ class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
     def _context(self) -> int:
         return self._model.context
 
+    def _earliest(self, history: RowBuffer) -> int:
+        # A model that was trained after the older rows were dropped has never had them.
+        has_all = history.start <= self._model.predictor.config.fit_start
+        return history.start if has_all else super()._earliest(history)
+
     def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
         return self._quantiles(history, origins, steps, [0.5])[..., 0]
 

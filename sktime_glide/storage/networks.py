@@ -43,17 +43,17 @@ def describe_network(network: nn.Module, owner: Any) -> tuple[str, Any, Arrays]:
         name = _NAMES[type(network)]
         return name, RECIPES[name].arguments(network, owner), exact
     if network is weights.shipped_prior():
-        return "prior", asdict(network.config), _shipped_arrays()
+        return "prior", asdict(network.config), _shipped_arrays(network)
     halved = weights.to_arrays(network)
     return "prior", asdict(network.config), halved if _equal(halved, exact) else exact
 
 
-def restore_network(name: str, arguments: Any, arrays: Arrays, device: torch.device) -> nn.Module:
+def restore_network(name: str, arguments: Any, arrays: Arrays, device: torch.device) -> Any:
     """Undo :func:`describe_network`. A prior that equals the packaged one is shared."""
     with torch.inference_mode(False):
         if name == "prior":
             shipped = weights.shipped_prior()
-            same = arguments == asdict(shipped.config) and _equal(arrays, _shipped_arrays())
+            same = arguments == asdict(shipped.config) and _equal(arrays, _shipped_arrays(shipped))
             return on_device(shipped if same else weights.from_arrays(arguments, arrays), device)
         network = RECIPES[name].kind(*arguments, torch.Generator()).float()
         network.load_state_dict({key: torch.tensor(array) for key, array in arrays.items()})
@@ -61,8 +61,8 @@ def restore_network(name: str, arguments: Any, arrays: Arrays, device: torch.dev
 
 
 @cache
-def _shipped_arrays() -> Arrays:
-    return weights.to_arrays(weights.shipped_prior())
+def _shipped_arrays(shipped: PriorNetwork) -> Arrays:
+    return weights.to_arrays(shipped)
 
 
 def _equal(first: Arrays, second: Arrays) -> bool:

@@ -16,6 +16,7 @@ from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.fitted import FittedModel
+from sktime_glide.model.kept import KeptGraphPredictor
 from sktime_glide.model.paper import PaperPredictor
 from sktime_glide.model.predictor import Predictor
 from sktime_glide.optimisation.loop import Record
@@ -30,6 +31,7 @@ RECORDS: dict[str, type] = {
     "edges": Edges,
     "error_log": ErrorLog,
     "held_out": HeldOut,
+    "kept_graph_predictor": KeptGraphPredictor,
     "log_schedule": LogSchedule,
     "model": FittedModel,
     "paper_predictor": PaperPredictor,

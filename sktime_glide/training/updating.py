@@ -33,7 +33,7 @@ def refine(
     rng = np.random.default_rng(seed)
     generator = torch.Generator().manual_seed(int(rng.integers(2**32)))
     since = rows.stop - new_rows - config.horizon + 1
-    earliest = rows.start + config.context * rows.trimmed
+    earliest = rows.start + config.context * (rows.start > config.fit_start)
     pool = useful_origins(
         rows, max(min(since, rows.stop - config.graph_stride), earliest), config.horizon
     )

@@ -8,14 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from safetensors.numpy import save_file
 from sktime.base import load
 
 from sktime_glide import GLIDEForecaster
 from sktime_glide.datasets import make_switching
 from sktime_glide.forecasting import saving
-from sktime_glide.storage import files
+from sktime_glide.prior import weights
+from sktime_glide.storage import files, parts
 from tests.helpers import noise, quick, waves
+from tests.storage import make_version_2
 
 SAVED = Path(__file__).parent / "saved"
 TIMES = pd.date_range(
@@ -113,14 +116,47 @@ def test_a_model_from_a_gpu_opens_on_a_cpu():
     )
 
 
-@pytest.mark.parametrize("name", ["seasonal", "switching"])
-def test_version_1_still_gives_its_forecast(name):
-    forecaster = GLIDEForecaster.load_safetensors(SAVED / f"{name}-v1.safetensors")
-    expected = json.loads((SAVED / f"{name}-v1.json").read_text())
-    X = expected["X"] and pd.DataFrame(expected["X"], pd.to_datetime(expected["times"]))
-    forecast = forecaster.predict_quantiles(X=X, alpha=[0.1, 0.5, 0.9])
-    assert forecast.index.astype(str).tolist() == expected["times"]
-    np.testing.assert_allclose(forecast, expected["quantiles"], rtol=1e-3, atol=1e-3)
+@pytest.mark.parametrize("name", make_version_2.NAMES)
+def test_version_2_still_gives_its_forecast(name):
+    """If this fails, a change has moved saved models' forecasts: see docs/format.md."""
+    forecaster = GLIDEForecaster.load_safetensors(SAVED / f"{name}-v2.safetensors")
+    assert forecaster._model.predictor.prior.config.series_width == make_version_2.WIDTH
+    expected = json.loads((SAVED / f"{name}-v2.json").read_text())
+    np.testing.assert_allclose(make_version_2.forecasts(name, forecaster), expected, 1e-3, 1e-3)
+
+
+def test_the_packaged_prior_is_shared_and_a_later_one_changes_nothing(tmp_path, monkeypatch):
+    saved = quick(fh=2).fit(Y)
+    assert through_safetensors(saved, tmp_path)._model.predictor.prior is weights.shipped_prior()
+    data, later = pickle.dumps(saved), copy.deepcopy(weights.shipped_prior())
+    later.read_series.weight.neg_()
+    monkeypatch.setattr(weights, "shipped_prior", lambda: later)
+    loaded = pickle.loads(data)
+    assert loaded._model.predictor.prior is not later
+    pd.testing.assert_frame_equal(loaded.predict_interval(), saved.predict_interval())
+
+
+def test_a_prior_in_single_precision_is_not_rounded():
+    prior, arrays = copy.deepcopy(weights.shipped_prior()), {}
+    prior.read_series.weight.mul_(1 + 1e-5)
+    loaded = parts.unpack(parts.pack(prior, "prior", arrays), arrays, torch.device("cpu"))
+    assert torch.equal(loaded.read_series.weight, prior.read_series.weight)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [{"record": ["Popen", {}]}, {"network": ["Linear", [], ""]}, {"pickle": ""}]
+    + [{"reference": [name, {}]} for name in ("base", "regression.terms", "..model.config")],
+)
+def test_loading_builds_only_the_format_s_own_kinds(part):
+    state = saving.to_state(quick())
+    with pytest.raises(ValueError, match="damaged.*KeyError"):
+        GLIDEForecaster().__setstate__(state | {"parts": {"model": part}})
+
+
+def test_a_kind_that_the_format_lacks_is_named():
+    with pytest.raises(TypeError, match=r"model\.new is a set"):
+        parts.pack({"new": {1}}, "model", {})
 
 
 def test_bad_files(tmp_path):
@@ -134,7 +170,11 @@ def test_bad_files(tmp_path):
     save_file({"weights": np.ones(2)}, path)
     with pytest.raises(ValueError, match="is not a model"):
         GLIDEForecaster.load_safetensors(path)
-    for change, message in (({"version": 3}, "version 3.*Upgrade"), ({"arrays": {}}, "damaged")):
+    for change, message in (
+        ({"version": 3}, "version 3.*Upgrade"),
+        ({"arrays": {}}, "damaged"),
+        ({"parts": {}}, "damaged"),
+    ):
         files.write(state | change, path)
         with pytest.raises(ValueError, match=message):
             GLIDEForecaster.load_safetensors(path)
