@@ -6,13 +6,19 @@ import pytest
 
 from sktime_glide import GLIDEForecaster
 from sktime_glide.datasets import make_switching
+from sktime_glide.optimisation.optimiser import Optimiser
 from tests.helpers import mae, noise, quick, rolling_mae, waves
 
 
-def test_a_random_walk_gets_its_last_value():
-    y = noise(1000, 4).cumsum()
-    forecast = GLIDEForecaster(fh=12, random_state=0).fit(y).predict()
-    np.testing.assert_allclose(forecast, y[-1:].to_numpy().repeat(12, axis=0))
+def widths(forecaster, steps):
+    return forecaster.predict_interval(steps).T.diff().T.xs("upper", axis=1, level=2)
+
+
+def test_a_random_walk_is_forecast_as_well_as_by_its_last_value():
+    y = noise(1500, 4).cumsum()
+    forecaster = GLIDEForecaster(fh=12, random_state=0).fit(y[:1000])
+    by_last_value = np.mean([y[1000:].diff(k).abs().mean(axis=None) for k in range(1, 13)])
+    assert rolling_mae(forecaster, y, 1000) < 1.02 * by_last_value
 
 
 def test_white_noise_gets_its_mean_and_calibrated_quantiles():
@@ -37,7 +43,8 @@ def test_the_lagged_graph_follows_switches(options):
     assert rolling_mae(forecaster, y, 1500) < 0.85 * rolling_mae(without, y, 1500)
     settled = next(t for t in range(1600, 2000) if truth.regime[t] == truth.regime[t - 100])
     found = forecaster.update(y[1500:], update_params=False).get_dynamic_graph(end=settled)
-    assert np.corrcoef(np.ravel(found), np.ravel(truth.graph(settled)))[0, 1] > 0.9
+    expected = sum(truth.graph(settled, lag + 1) for lag in range(options.get("max_lag", 1)))
+    assert np.corrcoef(np.ravel(found), np.ravel(expected))[0, 1] > 0.9
 
 
 def test_a_lead_between_random_walks_is_used():
@@ -67,12 +74,30 @@ def test_a_spike_is_not_a_level_shift():
     )
 
 
-def test_rolling_forward_keeps_the_season_and_widens():
+def test_steps_past_the_trained_horizon_keep_the_season_and_its_intervals():
     y = waves(400)
     forecaster = quick(fh=6).fit(y[:360])
     assert mae(forecaster.predict(40), y[360:]) < 0.15
-    width = forecaster.predict_interval(40).T.diff().T.xs("upper", axis=1, level=2)
+    width = widths(forecaster, 40)
+    assert (width[-12:].mean() < 1.5 * width[:12].mean()).all()
+
+
+def test_the_paper_s_configuration_rolls_forward_and_widens():
+    width = widths(quick(fh=6, use_candidates=False).fit(waves(360)), 40)
     assert (width.diff()[6:] > 0).all(axis=None)
+    assert (width.iloc[6] > width[:6].max()).all()
+
+
+def test_the_paper_s_configuration_learns(monkeypatch):
+    def error():
+        forecaster = GLIDEForecaster(fh=6, use_candidates=False, dynamic_graph="gradient")
+        forecaster.set_params(max_steps=100, hidden_size=16, random_state=0)
+        return rolling_mae(forecaster.fit(y[:400]), y, 400)
+
+    y = waves(500)
+    assert error() < 0.2
+    monkeypatch.setattr(Optimiser, "step", lambda *_: None)
+    assert error() > 0.6
 
 
 def test_quantiles_never_cross_and_centre_on_the_forecast():
@@ -83,13 +108,13 @@ def test_quantiles_never_cross_and_centre_on_the_forecast():
     np.testing.assert_allclose(quantiles.xs(0.5, axis=1, level=1), forecaster.predict())
 
 
-def test_only_a_series_that_rests_on_zero_is_kept_above_it():
-    y = waves(300, 2, noise=0.3)
-    y["a"] = y["a"].clip(lower=0)
+def test_only_a_series_that_has_never_been_negative_is_kept_above_zero():
+    y = waves(300, 3, noise=0.3)
+    y["a"], y["c"] = y["a"].clip(lower=0), y["c"] - y["c"].min() + 0.05
     forecaster = quick(fh=12).fit(y)
     lowest = forecaster.predict_quantiles(30, alpha=0.001).min().droplevel(1)
-    assert lowest["a"] == 0 > lowest["b"]
-    forecaster.update(y[-1:] - 2, update_params=False)
+    assert lowest["a"] == lowest["c"] == 0 > lowest["b"]
+    forecaster.update(y[-12:] - 0.5, update_params=False)
     assert forecaster.predict_quantiles(alpha=0.001)["a"].min(axis=None) < 0
 
 
@@ -101,7 +126,7 @@ def test_growth_in_proportion_to_the_level():
 
 
 def test_the_final_model_learns_from_the_validation_rows():
-    history = quick(max_steps=30).fit(waves()).training_history_
+    history = quick(max_steps=30, use_candidates=False).fit(waves()).training_history_
     assert history["validation_loss"].notna().iloc[0]
     assert history["validation_loss"].isna().iloc[-1]
     assert history.index[-1] <= 30

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,11 @@ from tests.helpers import mae, noise, quick, rolling_mae, waves
 
 X = noise(612, 2).set_axis(["price", "weather"], axis=1)
 Y = waves(612, 2).add(3 * X["price"], axis=0)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return quick(fh=4).fit(Y[:600], X[:600])
 
 
 @pytest.mark.parametrize("steps", [12, 4])
@@ -52,8 +59,8 @@ def test_past_only_columns_are_never_read_ahead():
     changed = X.assign(weather=X["weather"].mask(X.index > 602, 99))
     first, second = (forecaster.predict_rolling(Y[600:606], [602, 605], X=x) for x in (X, changed))
     pd.testing.assert_frame_equal(first.query("cutoff == 602"), second.query("cutoff == 602"))
-    with pytest.raises(ValueError, match="past the 6 that were trained"):
-        forecaster.predict(7, X)
+    past_the_horizon = forecaster.predict(12, X[600:][["price"]])
+    pd.testing.assert_frame_equal(forecaster.predict(12, X), past_the_horizon)
 
 
 def test_a_past_only_column_that_leads_is_used():
@@ -79,9 +86,9 @@ def test_a_past_only_column_that_leads_is_used():
         (lambda f: f.fit(Y, X.astype(str)), "'price'.*64 categories"),
     ],
 )
-def test_refusals(call, message):
+def test_refusals(call, message, fitted):
     with pytest.raises(ValueError, match=message):
-        call(quick(fh=4).fit(Y[:600], X[:600]))
+        call(copy.copy(fitted))
 
 
 def test_future_rows_of_x_do_not_reach_the_fit():
@@ -90,6 +97,6 @@ def test_future_rows_of_x_do_not_reach_the_fit():
     pd.testing.assert_frame_equal(first, second)
 
 
-def test_default_cutoffs_end_where_x_does():
-    table = quick(fh=4).fit(Y[:600], X).predict_rolling(Y[600:], X=X[600:])
+def test_default_cutoffs_end_where_x_does(fitted):
+    table = fitted.predict_rolling(Y[600:], X=X[600:])
     assert table["cutoff"].unique().tolist() == list(range(600, 608))

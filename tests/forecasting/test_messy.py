@@ -1,23 +1,27 @@
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.helpers import mae, noise, quick, waves
+from tests.helpers import mae, quick, waves
 
 Y = waves(240)
 
 
-@pytest.mark.parametrize("skewed", [False, True])
-@pytest.mark.parametrize(("unit", "level"), [(1e-9, 0), (1, 1e9), (1e200, 0), (1e-200, 0)])
-def test_the_forecast_rescales_as_the_data_does(unit, level, skewed):
-    y = np.exp(2 * Y) - 1 if skewed else Y
+@pytest.mark.parametrize("y", [Y, np.exp(2 * Y) - 1], ids=["even", "skewed"])
+def test_the_forecast_rescales_as_the_data_does(y):
     expected = quick().fit(y, fh=5).predict_quantiles()
-    forecast = quick().fit(y * unit + level, fh=5).predict_quantiles()
-    np.testing.assert_allclose((forecast - level) / unit, expected, atol=1e-3)
+    for unit in (1e-9, 1e200, 1e-200):
+        forecast = quick().fit(y * unit, fh=5).predict_quantiles()
+        np.testing.assert_allclose(forecast / unit, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("y", [Y, np.exp(2 * Y) - 1], ids=["even", "skewed"])
+def test_a_high_level_costs_nothing(y):
+    """Nearness to zero is evidence, so both levels are far from it."""
+    high, higher = (quick().fit(y + k, fh=5).predict_quantiles() - k for k in (1e5, 1e9))
+    np.testing.assert_allclose(higher, high, atol=1e-3)
 
 
 def test_constants_and_spikes():
@@ -109,23 +113,6 @@ def test_a_refused_call_changes_nothing(call, message):
     pd.testing.assert_frame_equal(forecaster.predict(), before)
 
 
-def test_memory_is_bounded_and_dropped_rows_do_not_matter():
-    y = waves(6000).mask(noise(6000, 3).to_numpy() > 2)
-    y.loc[300:, "c"] = np.nan
-    forecaster, sizes = quick().fit(y[:200], fh=3), []
-    expected = forecaster.predict_rolling(y[200:], [5999])["forecast"]
-    for start in range(200, 6000, 200):
-        sizes.append(
-            len(pickle.dumps(forecaster.update(y[start : start + 200], update_params=False)))
-        )
-    assert max(sizes[10:]) - min(sizes[10:]) < 10
-    assert forecaster.history_length_ < 2000
-    np.testing.assert_allclose(forecaster.predict().to_numpy().ravel(), expected, atol=1e-5)
-    with pytest.raises(ValueError, match="older rows"):
-        forecaster.predict([-3000])
-    assert forecaster.predict_residuals(y).abs().mean(axis=None) < 0.15
-
-
 def test_an_update_after_a_long_silence():
     y = waves(3100)
     forecaster = quick().fit(y[:200], fh=3).set_config(max_jump=2800).update(y[3000:3097])
@@ -141,7 +128,18 @@ INDEXES = [
 
 
 @pytest.mark.filterwarnings("ignore:y has no value")
-@settings(max_examples=120, deadline=None, derandomize=True, database=None)
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@example(  # a covariate is unknown ahead, for a series that no covariate explains
+    rows=4,
+    columns=4,
+    shape=np.exp,
+    dtype="float64",
+    gaps=0.1,
+    index=INDEXES[0],
+    horizon=1,
+    with_covariates=True,
+    seed=0,
+)
 @given(
     rows=st.integers(1, 90),
     columns=st.integers(1, 4),

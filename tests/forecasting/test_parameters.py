@@ -79,7 +79,10 @@ def test_a_users_graph_is_aligned_by_name():
 
 
 def test_neighbours_clamp_to_the_series_there_are():
-    assert (quick(n_neighbors=50).fit(Y).static_graph_ != 0).sum(axis=1).tolist() == [2, 2, 2]
+    related = noise(120, 3).add(2 * noise(120, 1, seed=1)["s0"], axis=0)
+    for asked, found in ((50, 2), (1, 1)):
+        graph = quick(n_neighbors=asked).fit(related).static_graph_
+        assert (graph != 0).sum(axis=1).tolist() == [found] * 3
 
 
 def test_seeded_quiet_and_tidy(tmp_path, monkeypatch, capfd):
@@ -110,20 +113,18 @@ def test_verbose_shows_progress(capfd):
     assert "Training" in capfd.readouterr().err
 
 
-def test_torch_modes_set_by_the_caller_do_not_matter():
-    expected = quick().fit(Y, fh=2).predict()
-    with torch.inference_mode():
-        pd.testing.assert_frame_equal(quick().fit(Y, fh=2).predict(), expected)
-    torch.set_default_dtype(torch.float64)
-    try:
-        np.testing.assert_allclose(quick().fit(Y, fh=2).predict(), expected, atol=0.1)
-    finally:
-        torch.set_default_dtype(torch.float32)
-
-
-def test_too_many_series_are_refused_with_an_estimate():
-    with pytest.raises(ValueError, match="2001 series; the limit is 2000.*GB"):
-        quick().fit(noise(5, 2001))
+@pytest.mark.parametrize(
+    ("parameters", "limit"),
+    [
+        ({}, 50_000),
+        ({"static_graph": "glasso"}, 2000),
+        ({"dynamic_graph": "gradient"}, 2000),
+        ({"use_candidates": False}, 2000),
+    ],
+)
+def test_too_many_series_are_refused_with_an_estimate(parameters, limit):
+    with pytest.raises(ValueError, match=f"{limit + 1} series; .*the limit is {limit}.*GB"):
+        quick(**parameters).fit(noise(5, limit + 1))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

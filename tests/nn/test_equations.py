@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from sktime_glide.nn.regression import follow_paths, sparse_regression
 
 from sktime_glide import nn
+from sktime_glide.graphs.paths import follow_paths
+from sktime_glide.graphs.selection import sparse_regression
 
 
 @pytest.fixture(autouse=True)
