@@ -112,10 +112,10 @@ def test_only_a_series_that_has_never_been_negative_is_kept_above_zero():
     y = waves(300, 3, noise=0.3)
     y["a"], y["c"] = y["a"].clip(lower=0), y["c"] - y["c"].min() + 0.05
     forecaster = quick(fh=12).fit(y)
-    lowest = forecaster.predict_quantiles(30, alpha=0.001).min().droplevel(1)
+    lowest = forecaster.predict_quantiles(30, alpha=1e-9).min().droplevel(1)
     assert lowest["a"] == lowest["c"] == 0 > lowest["b"]
     forecaster.update(y[-12:] - 0.5, update_params=False)
-    assert forecaster.predict_quantiles(alpha=0.001)["a"].min(axis=None) < 0
+    assert forecaster.predict_quantiles(alpha=1e-9)["a"].min(axis=None) < 0
 
 
 def test_growth_in_proportion_to_the_level():

@@ -19,9 +19,10 @@ def test_the_forecast_rescales_as_the_data_does(y):
 
 @pytest.mark.parametrize("y", [Y, np.exp(2 * Y) - 1], ids=["even", "skewed"])
 def test_a_high_level_costs_nothing(y):
-    """Nearness to zero is evidence, so both levels are far from it."""
-    high, higher = (quick().fit(y + k, fh=5).predict_quantiles() - k for k in (1e5, 1e9))
+    """Nearness to zero is evidence, so only levels far from it give the very same forecast."""
+    low, high, higher = (quick().fit(y + k, fh=5).predict_quantiles() - k for k in (0, 1e5, 1e9))
     np.testing.assert_allclose(higher, high, atol=1e-3)
+    assert np.diff(high)[:, ::2].mean() < 1.3 * np.diff(low)[:, ::2].mean()
 
 
 def test_constants_and_spikes():
