@@ -282,6 +282,20 @@ class PretrainAdapter(SktimeAdapter):
     pretrain = all_or_nothing(BaseForecaster.pretrain)
 
 
+class NotebookView(SktimeAdapter):
+    """Shows a fitted forecaster's own report below sktime's diagram of its parameters."""
+
+    def _fitted_html(self) -> str:
+        raise NotImplementedError
+
+    def _repr_html_inner(self) -> str:
+        return super()._repr_html_inner() + (self._fitted_html() if self.is_fitted else "")
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**kwargs)
+        return bundle | {"text/html": self._repr_html_inner()} if "text/html" in bundle else bundle
+
+
 class HorizonParameter(SktimeAdapter):
     """Lets a constructor take ``fh``, which sktime has as a read-only property.
 

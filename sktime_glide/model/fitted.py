@@ -40,6 +40,11 @@ class FittedModel:
         """Rows before an origin that can change its forecast or its intervals."""
         return self.predictor.config.context + self.schedule.memory
 
+    @property
+    def periods(self) -> list[float]:
+        """The table's seasonal periods, which the paper's network does not itself read."""
+        return (self.held_out or self.predictor.config).periods
+
     @contextmanager
     def reading(self, rows: RowBuffer, calendar: Calendar) -> Iterator[Source]:
         """Give the rows with the remembered results that hold for them, and keep the new ones."""

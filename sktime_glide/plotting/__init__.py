@@ -11,6 +11,7 @@ if find_spec("matplotlib") is None:
         'pip install ".[plot]" in its folder.'
     )
 
+from sktime_glide.plotting.explanations import plot_explanation
 from sktime_glide.plotting.forecasts import plot_forecast
 from sktime_glide.plotting.graphs import plot_graph, plot_graph_change
 from sktime_glide.plotting.summaries import plot_benchmark, plot_path_coefficients, plot_training
@@ -18,6 +19,7 @@ from sktime_glide.plotting.volatility import plot_tcv
 
 __all__ = [
     "plot_benchmark",
+    "plot_explanation",
     "plot_forecast",
     "plot_graph",
     "plot_graph_change",
