@@ -122,8 +122,7 @@ class GridForecaster(SktimeAdapter):
         past_only = list(dict.fromkeys([*self._past_only(columns), *measured]))
         store = LabelledRows.new(y, X, past_only, self._holidays())
         rows = len(store.history.values)
-        farthest = 0 if fh is None else int(store.rows(fh).max()) + 1 - rows
-        self._horizon = farthest if farthest > 0 else DEFAULT_HORIZON
+        self._horizon = farthest_step(store, fh)
         _warn_of_placeholders(store)
         self._train(store, self._horizon)
         self._set_capacity(rows, store)
@@ -273,6 +272,12 @@ class GridForecaster(SktimeAdapter):
         )
         residuals = actual.values - self._finite(fitted)[position, actual.instance]
         return self._like_y(pd.DataFrame(residuals, frame.index, layout.columns))
+
+
+def farthest_step(store: LabelledRows, fh: ForecastingHorizon | None) -> int:
+    """Return the steps to train for: as far as ``fh`` reaches ahead, if it does."""
+    farthest = 0 if fh is None else int(store.rows(fh).max()) + 1 - store.history.stop
+    return farthest if farthest > 0 else DEFAULT_HORIZON
 
 
 def _warn_of_placeholders(store: LabelledRows) -> None:

@@ -8,21 +8,23 @@ import pandas as pd
 
 from sktime_glide.forecasting import parameters, saving
 from sktime_glide.forecasting.adapter import HorizonParameter
+from sktime_glide.forecasting.explaining import Explaining
 from sktime_glide.forecasting.inspection import Inspection
 from sktime_glide.forecasting.isolation import snapshot
+from sktime_glide.forecasting.pretraining import Pretraining
 from sktime_glide.forecasting.probabilistic import QuantileForecaster
+from sktime_glide.forecasting.summarising import Summarising
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.frames.layout import Positions
 from sktime_glide.preprocessing.windows import blocks
-from sktime_glide.prior.weights import shipped_prior
 from sktime_glide.storage import files
 from sktime_glide.training import fitting, updating
 
 _CELLS_AT_ONCE = 2**19  # origins times series times steps
 
 
-class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
+class GLIDEForecaster(Inspection, Explaining, Summarising, Pretraining, QuantileForecaster, HorizonParameter):
     """Forecast many related series with a graph network that follows changing relationships.
 
     A small pretrained prior forecasts each series from its own past, its seasons, the calendar and
@@ -66,7 +68,7 @@ class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
         columns of :class:`TCVTransformer` need not be listed.
     max_steps : int, optional
         The most optimiser steps in ``fit``. By default a few hundred, and none where too few
-        rows can be held out to judge them.
+        rows can be held out to judge them. Also the steps of ``pretrain``, by default 120.
     batch_size : int, optional
         Forecast origins in a step. By default about 384 divided by the number of series.
     learning_rate : float, default=0.003
@@ -160,7 +162,7 @@ class GLIDEForecaster(Inspection, QuantileForecaster, HorizonParameter):
         given = self.get_params(deep=False)
         settings = parameters.model_settings(given, store, horizon)
         options = parameters.training_options(given, parameters.resolve_device(self.device))
-        self._model = fitting.fit(store.history, store.dates, settings, options, shipped_prior())
+        self._model = fitting.fit(store.history, store.dates, settings, options, self._prior)
         self._horizon = self._model.predictor.config.horizon
 
     def _retrain(self, store: LabelledRows, new_rows: int) -> None:

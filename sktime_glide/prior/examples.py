@@ -143,7 +143,8 @@ def cut_windows(
     )
     period = config.folded_period(list(clock.periods))
     makers = cycles.choose(Problem(list(clock.periods), period, config.window))
-    paths = [maker.path(None, Observations(0, values)) for maker in makers]
+    observed = Observations(0, values, first_needed=int(ends.min()) - length)
+    paths = [maker.path(None, observed) for maker in makers]
     paths = [paths[k] for k in rng.permutation(len(paths))[: REFERENCES - len(table.explained)]]
     paths += [Path(explained) for explained in table.explained]
     references = [path.at(series, ends, length, steps) for path in paths]

@@ -22,12 +22,14 @@ from sktime_glide.model.predictor import Predictor
 from sktime_glide.optimisation.loop import Record
 from sktime_glide.references.base import describe_maker, is_maker, restore_maker
 from sktime_glide.storage.networks import Arrays, describe_network, restore_network
+from sktime_glide.training.pretraining import ContinuedPrior
 from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
 from sktime_glide.uncertainty.scores import HeldOut, Score
 
 # The names are part of the format; the classes may be renamed or moved.
 RECORDS: dict[str, type] = {
     "config": ModelConfig,
+    "continued_prior": ContinuedPrior,
     "edges": Edges,
     "error_log": ErrorLog,
     "held_out": HeldOut,
