@@ -34,6 +34,7 @@ HELD_OUT_SHARE, HELD_OUT_TABLES = 0.2, 3
 PAST_CYCLES = 5  # of the longest period, are kept before a window for its references
 WINDOWS_A_LENGTH, SHORTEST_PAST = 128, 8
 FEWEST_CYCLES = 1.5  # a shorter past is not told a period
+FEWEST_WINDOWS = 30  # to train on or to judge by
 NEEDED_GAIN = 2.0  # in standard errors
 
 
@@ -71,8 +72,10 @@ def continue_prior(
     tables = [int(np.clip(steps * k // (PASSES * WINDOWS_A_TABLE), 1, MOST_TABLES)) for k in counts]
     kept = ContinuedPrior(prior, 0, 0.0)
     with isolated():
-        own = _windows(rng, values[:, :split], 1, tables[0], clock, prior, options.device)
         held_out = _windows(rng, values, split, HELD_OUT_TABLES, clock, prior, options.device)
+        own = held_out and _windows(
+            rng, values[:, :split], 1, tables[0], clock, prior, options.device
+        )
         if own is None or held_out is None:
             return kept
         clocks = np.resize(rng.permutation(len(MADE_UP)), tables[1])
@@ -102,11 +105,11 @@ def _windows(
     prior: PriorNetwork,
     device: torch.device,
 ) -> _Windows | None:
-    """Cut windows that forecast the (series, time) rows from ``first`` on; None if none can."""
+    """Cut windows that forecast the (series, time) rows from ``first`` on; None if too few can."""
     seen = values == values
     later = np.flip(np.logical_or.accumulate(np.flip(seen, 1), 1), 1)
     cells = np.flatnonzero(seen[:, first - 1 : -1] & later[:, first:])
-    if not len(cells):
+    if len(cells) < FEWEST_WINDOWS:
         return None
     chosen = rng.choice(cells, (tables * WINDOWS_A_TABLE // WINDOWS_A_LENGTH, WINDOWS_A_LENGTH))
     series, ends = np.divmod(chosen, values.shape[1] - first)
