@@ -5,6 +5,7 @@ away. So a part that the model computes but does not trust counts for nothing.
 """
 
 from collections.abc import Callable
+from math import lcm
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from sktime_glide.model.rows import Source
 from sktime_glide.preprocessing.windows import blocks, moving_sum
 from sktime_glide.references import regression
 
+LONGEST_COMMON_CYCLE = 128
 _CELLS_AT_ONCE = 2**19  # series times steps
 
 
@@ -151,9 +153,10 @@ def _surprises(
 
 
 def _cycles(periods: list[float]) -> list[int]:
-    """Return whole periods, less one that the other holds a whole number of times."""
+    """Return whole periods; or, if they soon repeat together, the one cycle in which they do."""
     cycles = [round(period) for period in periods]
-    return cycles[1:] if len(cycles) == 2 and cycles[1] % cycles[0] == 0 else cycles
+    common = lcm(*cycles)
+    return [common] if cycles and common <= max(*cycles, LONGEST_COMMON_CYCLE) else cycles
 
 
 def _steps_read(last: int, cycles: list[int]) -> int:

@@ -103,6 +103,12 @@ def test_the_paper_network_is_explained_by_its_graph_and_season():
     assert linked.loc[linked["kind"] == "series", "contribution"].abs().max() > 0
 
 
+def test_two_short_periods_leave_the_level_smooth():
+    y = 10 + waves(300, period=7, noise=0.02) + waves(300, period=3, noise=0.02, seed=1)
+    found = parts_of(quick(sp=[3, 7]).fit(y[:294]).explain(list(range(1, 7))), "a")
+    assert found["level and trend"].diff().abs().max() < 0.5
+
+
 def test_counts_gaps_and_empty_series_add_up():
     y = np.round(3 * (waves(n=4) + 1.5)).clip(0).assign(d=np.nan)
     y.iloc[-5:, 1] = np.nan
