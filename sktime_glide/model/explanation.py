@@ -20,6 +20,7 @@ from sktime_glide.preprocessing.windows import blocks, moving_sum
 from sktime_glide.references import regression
 
 LONGEST_COMMON_CYCLE = 128
+DECAY_LIVES = (1.5, 4, 12, 40)  # in steps; those that are short beside a cycle can be told from it
 _CELLS_AT_ONCE = 2**19  # series times steps
 
 
@@ -163,20 +164,24 @@ def _steps_read(last: int, cycles: list[int]) -> int:
     """Return how long a path must be for its season to be known up to step ``last``."""
     if not cycles:
         return 0
-    return max(last, min(last, cycles[-1] // 2) + cycles[-1]) + sum(cycles) // 2 + 1
+    return max(last, 2 * cycles[-1]) + sum(cycles) // 2 + 1
 
 
 def seasonal_part(path: np.ndarray, cycles: list[int]) -> np.ndarray:
     """Return a (series, step) path less its centred moving average over each cycle in turn.
 
-    Within the first half cycle there is no such average, and the same phase of the next cycle
-    serves. That also keeps the fading of the last surprise out of the season.
+    Within the first cycle that average is missing, or holds the fading of the last surprise. So
+    there the next cycle's season is taken out, and the rest is smoothed by a line and some decays,
+    in case the season is sharper nearby.
     """
     smooth, every = path, np.arange(path.shape[1])
     for cycle in cycles:
-        half = cycle // 2
-        rows = np.where(every < half, every + cycle, every).clip(max=every[-1])
+        rows = np.where(every < cycle, every + cycle, every).clip(max=every[-1])
         # An even cycle is centred by taking the mean of two averages.
-        sums = (moving_sum(smooth, rows - back, cycle) for back in (half, (cycle - 1) // 2))
+        sums = (moving_sum(smooth, rows - back, cycle) for back in (cycle // 2, (cycle - 1) // 2))
         smooth = smooth - (smooth[:, rows] - sum(sums) / (2 * cycle))
+        first = every[:cycle]
+        decays = [np.exp(-first / life) for life in DECAY_LIVES if 4 * life <= cycle]
+        basis = np.linalg.qr(np.column_stack([first**0, first, *decays]))[0]
+        smooth[:, :cycle] = smooth[:, :cycle] @ basis @ basis.T
     return path - smooth

@@ -169,7 +169,16 @@ def test_the_season_of_a_path_leaves_out_its_trend(cycles):
     steps = np.arange(120)
     season = sum(np.sin(2 * np.pi * steps / cycle) for cycle in cycles)
     found = seasonal_part((100 + 0.5 * steps + season)[None], cycles)[0]
-    np.testing.assert_allclose(found[3:60], season[3:60], atol=0.01)
+    # One cycle is exact. Of two, the first is smoothed with the second still in it.
+    np.testing.assert_allclose(found[:60], season[:60], atol=1e-9 if len(cycles) == 1 else 0.1)
+
+
+@pytest.mark.parametrize("cycle", [7, 24, 168])
+def test_a_fading_surprise_is_no_season(cycle):
+    steps = np.arange(3 * cycle)
+    season = np.sin(2 * np.pi * steps / cycle)
+    found = seasonal_part((100 + 3 * 0.8**steps + season)[None], [cycle])[0]
+    np.testing.assert_allclose(found[:cycle], season[:cycle], atol=0.2)
 
 
 def test_an_interaction_is_shared_by_size():
