@@ -4,6 +4,7 @@ from math import gcd
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from sktime_glide.frames.buffer import RowBuffer, taken
 from sktime_glide.prior.config import LEVELS
@@ -11,7 +12,7 @@ from sktime_glide.uncertainty.marginals import Marginals
 
 LOGGED_LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 _KEPT = [LEVELS.index(level) for level in LOGGED_LEVELS]
-_MIDDLE = LOGGED_LEVELS.index(0.5)
+_SCORES = ndtri(LOGGED_LEVELS)
 LOGGED_WINDOWS = 2500  # origins times series
 FEWEST_ORIGINS, MOST_ORIGINS = 12, 400
 MOST_STEPS, ORIGINS_A_HORIZON = 7, 8
@@ -99,3 +100,9 @@ class ErrorLog(NamedTuple):
         actual = np.where(held[..., None], rows.values[(targets - rows.start) * held], np.nan)
         dither = (targets * _GOLDEN % 1 - 0.5)[:, None]
         return actual.swapaxes(1, 2) + self.counts * dither - self.medians
+
+    def scores(self, rows: RowBuffer, steps: list[int]) -> np.ndarray:
+        """Return the errors as normal scores of their forecasts, up to the outermost quantiles."""
+        errors, widths = self.errors(rows, steps)[..., None], np.diff(self.distances)
+        passed = (errors - self.distances[..., :-1]) / np.where(widths > 0, widths, np.nan)
+        return _SCORES[0] + passed.clip(0, 1) @ np.diff(_SCORES)

@@ -68,3 +68,15 @@ class Distribution(NamedTuple):
         lower, share = position(ndtri(np.asarray(levels, float)))
         below, above = (self.marginals.quantiles[..., lower + k] for k in (0, 1))
         return self.finish(np.where(share == 1, above, below + share * (above - below)))
+
+    def at_scores(self, scores: np.ndarray) -> np.ndarray:
+        """Return the values at (origin, series, step, any) normal scores."""
+        quantiles, (lower, share) = self.marginals.quantiles, position(scores)
+        lower += np.arange(0, quantiles.size, len(KNOTS)).reshape(*quantiles.shape[:-1], 1)
+        below, above = quantiles.take(lower), quantiles.take(lower + 1)
+        return self.finish(below + share * (above - below))
+
+    def of_series(self, series: slice) -> "Distribution":
+        """Keep some of the series."""
+        marginals = Marginals(*(part[:, series] for part in self.marginals))
+        return Distribution(marginals, self.low[:, series], self.high[:, series])

@@ -1,0 +1,56 @@
+"""Means, variances and covariances of the distributions that the quantiles describe."""
+
+from math import factorial
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermevander
+
+from sktime_glide.preprocessing.windows import blocks
+from sktime_glide.uncertainty.marginals import KNOTS, Distribution, position
+
+ORDER = 6  # of the Hermite series that turns correlations of scores into covariances of values
+SCORES = np.linspace(-5.5, 5.5, 441)  # at which expectations are taken
+WEIGHTS = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
+_HERMITE = hermevander(SCORES, ORDER)[:, 1:] / np.sqrt([factorial(k + 1) for k in range(ORDER)])
+_LOWER, _SHARE = position(SCORES)
+_READING = (np.eye(len(KNOTS))[_LOWER] * (1 - _SHARE[:, None])).T  # (level, score)
+_READING += (np.eye(len(KNOTS))[_LOWER + 1] * _SHARE[:, None]).T
+_CACHED_CELLS = 2**16
+
+
+def on_grid(distribution: Distribution) -> np.ndarray:
+    """Return the (origin, series, step, score) values at ``SCORES``."""
+    quantiles, median = distribution.marginals.quantiles, distribution.marginals.median[..., None]
+    return distribution.finish(median + (quantiles - median) @ _READING)
+
+
+def expansion(distribution: Distribution) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (origin, series, step) means, and the coefficients of a Hermite series.
+
+    The coefficients are on a last axis, and their squares sum to the variance: the last of them
+    stands for all higher orders.
+    """
+    shape = distribution.marginals.median.shape
+    means, terms = np.empty(shape), np.empty((*shape, ORDER + 1))
+    for series in blocks(shape[1], shape[0] * shape[2] * len(SCORES), _CACHED_CELLS):
+        values = on_grid(distribution.of_series(series))
+        middle = values[..., len(SCORES) // 2].copy()  # about which a constant stays exact
+        values -= middle[..., None]
+        shift, known = values @ WEIGHTS, values @ (WEIGHTS[:, None] * _HERMITE)
+        rest = np.square(values, out=values) @ WEIGHTS - shift**2 - np.vecdot(known, known)
+        means[:, series], terms[:, series, :, :-1] = middle + shift, known
+        terms[:, series, :, -1] = np.sqrt(rest.clip(0))
+    return means, terms
+
+
+def covariances(terms: np.ndarray, correlations: np.ndarray) -> np.ndarray:
+    """Return (..., k, k) covariances of values whose scores have these correlations.
+
+    By Mehler's formula, each order adds its (..., k) coefficients' products times that power of
+    the correlation. Each such term is positive semidefinite.
+    """
+    total = np.zeros_like(correlations)
+    for term in np.moveaxis(terms, -1, 0)[::-1]:
+        total += term[..., None] * term[..., None, :]
+        total *= correlations
+    return total
