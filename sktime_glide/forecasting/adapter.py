@@ -8,6 +8,8 @@ row or column is at fault.
 from collections.abc import Iterable
 from copy import deepcopy
 from functools import wraps
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +30,13 @@ _INTERFACE = {
 }
 reads_only = on_snapshot(keeping="_fh")
 """Decorate a method that forecasts: it sees one state, and keeps only a horizon that it got."""
+
+
+def distribution_base() -> type:
+    """Return the base class of what ``predict_proba`` gives: skpro's, or sktime's stand-in."""
+    if find_spec("skpro") is None:
+        return import_module("sktime.base._proba._base").BaseDistribution
+    return import_module("skpro.distributions.base").BaseDistribution
 
 
 class SktimeAdapter(BaseForecaster):

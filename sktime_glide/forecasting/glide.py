@@ -11,20 +11,19 @@ from sktime_glide.forecasting.adapter import HorizonParameter
 from sktime_glide.forecasting.explaining import Explaining
 from sktime_glide.forecasting.inspection import Inspection
 from sktime_glide.forecasting.isolation import snapshot
+from sktime_glide.forecasting.joint import JointForecasts
 from sktime_glide.forecasting.pretraining import Pretraining
-from sktime_glide.forecasting.probabilistic import QuantileForecaster
 from sktime_glide.forecasting.summarising import Summarising
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.frames.layout import Positions
-from sktime_glide.preprocessing.windows import blocks
 from sktime_glide.storage import files
 from sktime_glide.training import fitting, updating
 
-_CELLS_AT_ONCE = 2**19  # origins times series times steps
 
-
-class GLIDEForecaster(Inspection, Explaining, Summarising, Pretraining, QuantileForecaster, HorizonParameter):
+class GLIDEForecaster(
+    Inspection, Explaining, Summarising, Pretraining, JointForecasts, HorizonParameter
+):
     """Forecast many related series with a graph network that follows changing relationships.
 
     A small pretrained prior forecasts each series from its own past, its seasons, the calendar and
@@ -193,14 +192,8 @@ class GLIDEForecaster(Inspection, Explaining, Summarising, Pretraining, Quantile
     def _quantiles(
         self, history: RowBuffer, origins: np.ndarray, steps: int, alpha: Any
     ) -> np.ndarray:
-        calibrated, parts = any(level != 0.5 for level in alpha), []
-        with self._model.reading(history, self._store.dates) as source:
-            for block in blocks(len(origins), history.values.shape[1] * steps, _CELLS_AT_ONCE):
-                found = self._model.distribution(
-                    source, origins[block], np.arange(1, steps + 1), calibrated
-                )
-                parts.append(found.at_levels(alpha).swapaxes(1, 2))
-        return np.concatenate(parts)
+        calibrated = any(level != 0.5 for level in alpha)
+        return self._summarised(history, origins, steps, lambda d: d.at_levels(alpha), calibrated)
 
     def save_safetensors(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, atomically, in a format that runs no code."""

@@ -75,6 +75,16 @@ class Inspection:
         self._fitted()
         return pd.DataFrame(self._model.records).set_index("step")
 
+    def _span(self, start: Any, end: Any) -> np.ndarray:
+        """Return the rows of the cutoffs at which graphs are asked for."""
+        layout, history = self._store.layout, self._store.history
+        last = history.stop - 1 if end is None else layout.grid.row(end, "end")
+        first = last if start is None else layout.grid.row(start, "start")
+        if not first <= last < history.stop:
+            raise ValueError(f"start and end must be in order, and end by {self._store.cutoff[0]}.")
+        self._check_reach(history, first + 1 if history.trimmed else first)
+        return np.arange(first, last + 1)
+
     def get_dynamic_graph(
         self, start: Any = None, end: Any = None, lag: int | None = None
     ) -> pd.DataFrame:
@@ -110,12 +120,7 @@ class Inspection:
             raise ValueError(
                 f"lag must be from 1 to {longest} in this model, or None; found {lag}."
             )
-        last = history.stop - 1 if end is None else layout.grid.row(end, "end")
-        first = last if start is None else layout.grid.row(start, "start")
-        if not first <= last < history.stop:
-            raise ValueError(f"start and end must be in order, and end by {self._store.cutoff[0]}.")
-        self._check_reach(history, first + 1 if history.trimmed else first)
-        rows = np.arange(first, last + 1)
+        rows = self._span(start, end)
         with self._model.reading(history, self._store.dates) as source:
             edges = predictor.dynamic_edges(source, rows + 1)
         weights = (edges.strongest_lags() if lag is None else edges.keep(edges.lags == lag)).dense()

@@ -137,7 +137,7 @@ def weigh_logged(scores: np.ndarray, surprises: np.ndarray) -> tuple[float, np.n
     true, noise = _overlap(scores, scores)
     cross, proxy = _overlap(scores, surprises)[0], _overlap(surprises, surprises)[0]
     prior = AGREEMENT_ROWS * max(noise, 0) / np.sqrt(n) + 1e-9
-    slope = float(np.clip((cross + prior) / (max(proxy, 0) + prior), 0, 1))
+    slope = float(np.clip(1 - (proxy - cross) / (max(proxy, 0) + prior), 0, 1))
     unexplained = max(true - 2 * slope * cross + slope**2 * proxy, 0)
     share = unexplained / (unexplained + max(noise, 0) + prior)
     share = min(share, rows / (rows + n))

@@ -69,7 +69,7 @@ def fit_mixture(surprises: Surprises, periods: list[float], follows: bool = True
     shares = np.r_[np.ones(count), 0, 0] * (1 - most_own) / count
     shares[-1] = most_own
     if n > 1 and length > 2 * LEAST_ROWS:
-        bounds = [(1e-6, 1.0)] * (count + 1) + [(least_own, most_own)]
+        bounds = [(1e-6, 1.0)] * count + [(1e-6, most_own**2), (least_own, most_own)]
         shares = _most_likely(*_candidates(surprises, rates, period), bounds)
     return Mixture(rates, period, shares[:-2], float(shares[-2]), float(shares[-1]))
 
@@ -109,7 +109,9 @@ def _most_likely(
         variances = mixed[:, diagonal, diagonal]
         scaled, inverse = rows * np.sqrt(variances), np.linalg.inv(mixed)
         solved = np.matvec(inverse, scaled)
-        value = np.linalg.slogdet(mixed)[1].sum() - np.log(variances).sum() + np.vdot(solved, scaled)
+        value = (
+            np.linalg.slogdet(mixed)[1].sum() - np.log(variances).sum() + np.vdot(solved, scaled)
+        )
         slope = inverse - solved[:, :, None] * solved[:, None]
         slope[:, diagonal, diagonal] += (solved * scaled - 1) / variances
         value = value / 2 - PRIOR_ROWS * logs.sum()
@@ -117,7 +119,7 @@ def _most_likely(
 
     low, high = np.array(bounds).T
     start = np.full(len(bounds), 1 / len(bounds)).clip(low, high)
-    start[:-1] *= (1 - start[-1]) / start[:-1].sum()
+    start[:-2] *= (1 - start[-2:].sum()) / start[:-2].sum()
     found = minimize(
         loss,
         np.log(start),

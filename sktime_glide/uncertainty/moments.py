@@ -1,5 +1,6 @@
 """Means, variances and covariances of the distributions that the quantiles describe."""
 
+from collections.abc import Iterator
 from math import factorial
 
 import numpy as np
@@ -18,10 +19,13 @@ _READING += (np.eye(len(KNOTS))[_LOWER + 1] * _SHARE[:, None]).T
 _CACHED_CELLS = 2**16
 
 
-def on_grid(distribution: Distribution) -> np.ndarray:
-    """Return the (origin, series, step, score) values at ``SCORES``."""
-    quantiles, median = distribution.marginals.quantiles, distribution.marginals.median[..., None]
-    return distribution.finish(median + (quantiles - median) @ _READING)
+def on_grid(distribution: Distribution) -> Iterator[tuple[slice, np.ndarray]]:
+    """Give the (origin, series, step, score) values at ``SCORES``, a block of series at a time."""
+    origins, n, steps = distribution.marginals.median.shape
+    for series in blocks(n, origins * steps * len(SCORES), _CACHED_CELLS):
+        part = distribution.of_series(series)
+        median = part.marginals.median[..., None]
+        yield series, part.finish(median + (part.marginals.quantiles - median) @ _READING)
 
 
 def expansion(distribution: Distribution) -> tuple[np.ndarray, np.ndarray]:
@@ -31,16 +35,25 @@ def expansion(distribution: Distribution) -> tuple[np.ndarray, np.ndarray]:
     stands for all higher orders.
     """
     shape = distribution.marginals.median.shape
-    means, terms = np.empty(shape), np.empty((*shape, ORDER + 1))
-    for series in blocks(shape[1], shape[0] * shape[2] * len(SCORES), _CACHED_CELLS):
-        values = on_grid(distribution.of_series(series))
+    centres, terms = np.empty(shape), np.empty((*shape, ORDER + 1))
+    for series, values in on_grid(distribution):
         middle = values[..., len(SCORES) // 2].copy()  # about which a constant stays exact
         values -= middle[..., None]
         shift, known = values @ WEIGHTS, values @ (WEIGHTS[:, None] * _HERMITE)
         rest = np.square(values, out=values) @ WEIGHTS - shift**2 - np.vecdot(known, known)
-        means[:, series], terms[:, series, :, :-1] = middle + shift, known
+        centres[:, series], terms[:, series, :, :-1] = middle + shift, known
         terms[:, series, :, -1] = np.sqrt(rest.clip(0))
-    return means, terms
+    return centres, terms
+
+
+def means(distribution: Distribution) -> np.ndarray:
+    """Return the (origin, series, step) means."""
+    return expansion(distribution)[0]
+
+
+def variances(distribution: Distribution) -> np.ndarray:
+    """Return the (origin, series, step) variances."""
+    return np.square(expansion(distribution)[1]).sum(-1)
 
 
 def covariances(terms: np.ndarray, correlations: np.ndarray) -> np.ndarray:

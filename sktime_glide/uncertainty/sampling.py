@@ -34,8 +34,8 @@ def draw_scores(
 
 
 def paths(distribution: Distribution, scores: np.ndarray) -> np.ndarray:
-    """Return the (series, step, sample) values at these scores, for a forecast of one origin."""
-    values = np.empty(scores.shape)
+    """Return the (series, sample, step) values at these scores, for a forecast of one origin."""
+    values = np.empty(scores.mT.shape)
     for series in blocks(len(scores), scores[0].size, _CACHED_CELLS):
-        values[series] = distribution.of_series(series).at_scores(scores[None, series])[0]
+        values[series] = distribution.of_series(series).at_scores(scores[None, series])[0].mT
     return values
