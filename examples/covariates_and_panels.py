@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from sktime.datasets import load_hierarchical_sales_toydata
 from sktime.transformations.hierarchical.aggregate import Aggregator
-from sktime.transformations.hierarchical.reconcile import Reconciler
 
 from sktime_glide import GLIDEForecaster
 
@@ -19,7 +18,9 @@ forecaster.fit(sales[:-7], X[:-7])
 forecast = forecaster.predict(X=X[["offer"]][-7:])
 print(pd.DataFrame({"offer": X["offer"][-7:], "actual": sales[-7:], "forecast": forecast}).round(1))
 
-# Every instance of a MultiIndex frame, totals included, is a node of the same graph.
+# Every instance of a MultiIndex frame is a node of the same graph. Means and paths add up.
 y = load_hierarchical_sales_toydata()
-coherent = Aggregator() * GLIDEForecaster(random_state=0) * Reconciler(method="ols")
-print(coherent.fit(y, fh=[1, 2]).predict().round())
+forecaster = GLIDEForecaster(random_state=0).fit(y, fh=[1, 2])
+print(Aggregator().fit_transform(forecaster.predict_mean()).round())
+totals = forecaster.predict_samples().groupby(level=[0, -1]).sum()
+print(totals.groupby(level=-1).quantile([0.1, 0.9]).round())

@@ -1,6 +1,6 @@
 """Forecasts with their intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,31 @@ def plot_forecast(
     y_pred = as_frame(y_pred, "y_pred")
     if unlabelled:
         y_pred = _labelled(layout, y_pred, len(values), pred_interval)
+    ahead, forecast = _wide(layout, y_pred)
+    bands = {} if pred_interval is None else _bands(layout, pred_interval)
+
+    def draw(panel: Any, future: pd.Index, k: int) -> None:
+        panel.plot(future, forecast[:, k], ".-", color="C0", markersize=3, label="forecast")
+        for coverage, (low, high) in bands.items():
+            label = f"{100 * coverage:g}% interval"
+            shade = 0.45 - 0.3 * coverage
+            panel.fill_between(
+                future, low[:, k], high[:, k], color="C0", alpha=shade, lw=0, label=label
+            )
+
+    return forecast_panels(layout, values, ahead, draw, series, history, ax)
+
+
+def forecast_panels(
+    layout: Layout,
+    values: np.ndarray,
+    ahead: np.ndarray,
+    draw: Callable[[Any, pd.Index, int], None],
+    series: Sequence[Any] | None,
+    history: int | None,
+    ax: Any,
+) -> Any:
+    """Give each series a panel with its actual values; ``draw`` adds the rows ``ahead``."""
     names = list(layout.series)
     chosen = names[:_MOST_PANELS] if series is None else list(series)
     if unknown := [name for name in chosen if name not in names]:
@@ -61,21 +86,13 @@ def plot_forecast(
             f"ax has {len(axes)} axes for {len(chosen)} series. Choose some with series."
         )
 
-    ahead, forecast = _wide(layout, y_pred)
     back = max(4 * (ahead[-1] - ahead[0] + 1), 24) if history is None else history
     shown = np.arange(max(min(ahead[0], len(values)) - back, 0), min(ahead[-1] + 1, len(values)))
-    bands = {} if pred_interval is None else _bands(layout, pred_interval)
     past, future = (positions(layout.grid.times(part)) for part in (shown, ahead))
     for panel, name in zip(axes, chosen, strict=False):
         k = names.index(name)
         panel.plot(past, values[shown, k], color="0.25", linewidth=1, label="actual")
-        panel.plot(future, forecast[:, k], ".-", color="C0", markersize=3, label="forecast")
-        for coverage, (low, high) in bands.items():
-            label = f"{100 * coverage:g}% interval"
-            shade = 0.45 - 0.3 * coverage
-            panel.fill_between(
-                future, low[:, k], high[:, k], color="C0", alpha=shade, lw=0, label=label
-            )
+        draw(panel, future, k)
         panel.set_title(plain(name), fontsize="medium")
         time_axis(panel, past)
     if ax is None:

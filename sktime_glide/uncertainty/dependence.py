@@ -18,7 +18,7 @@ from sktime_glide.uncertainty.surprises import Surprises
 
 LINKED_STEPS = 168  # leads and lags are kept within runs of this many steps
 LEAST_LOGGED = 6  # rows of the forecaster's own errors, below which they are not used
-AGREEMENT_ROWS = 1.0  # how firmly its errors are first taken to be as related as the surprises
+CAUTION = 3.0  # in standard errors: how firmly the surprises are kept where those errors say little
 
 
 class Run(NamedTuple):
@@ -104,41 +104,45 @@ def _correlations(covariances: np.ndarray) -> np.ndarray:
     return covariances / (deviations[..., None] * deviations[..., None, :])
 
 
-def _unit_rows(values: np.ndarray) -> np.ndarray:
-    return values / np.sqrt(np.square(values).sum(1, keepdims=True) + 1e-12)
-
-
 def _overlap(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
     """Sum, over pairs of series, the product of their correlations in ``a`` and in ``b``.
 
-    Return an estimate of that sum which is free of sampling noise, and the noise that it left out.
+    Both are (series, row), with unit norms. Return an estimate of that sum which is free of
+    sampling noise, and the noise that it left out.
     """
-    a, b, rows = _unit_rows(a), _unit_rows(b), a.shape[1]
-    products = (a.T @ b) ** 2
+    rows, products = a.shape[1], (a.T @ b) ** 2
     plain = products.sum() - (a**2).sum(1) @ (b**2).sum(1)
     same_row = products.trace() - np.square(a * b).sum()
     unbiased = (plain - same_row) * rows / (rows - 1)
     return unbiased, plain - unbiased
 
 
-def weigh_logged(scores: np.ndarray, surprises: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return a dependence's ``gain`` and ``logged``, from the (series, row) errors of both kinds.
+def weigh_logged(
+    scores: np.ndarray, surprises: Surprises, rows: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Return a dependence's ``gain`` and ``logged``, given the (series, row) scores of some rows.
 
     The surprises are many, but they are an autoregression's. Where the forecaster foresees what
     moves the series together, as with a shared covariate, its own errors are less related, or
     otherwise. Their correlations are regressed on those of the same rows' surprises. What is left
     beyond chance gives their own estimate its share, as in Ledoit and Wolf's shrinkage.
     """
-    seen = scores == scores
-    n, rows = scores.shape
-    if n < 2 or rows < LEAST_LOGGED:
+    n, count = scores.shape
+    if n < 2 or count < LEAST_LOGGED:
         return 1.0, np.zeros((n, 0), np.float32)
-    scores, surprises = np.where(seen, scores, 0), surprises * seen
+    seen = surprises.seen[:, rows] & (scores == scores)
+    stand_ins = (surprises.values / surprises.sizes)[:, rows]
+    scores, unknown = np.where(seen, scores, stand_ins), surprises.unknown[:, rows].sum(1)
+    scores, stand_ins = (
+        x / np.sqrt(np.square(x, dtype=float).sum(1) + unknown + 1e-12)[:, None]
+        for x in (scores, stand_ins)
+    )
     true, noise = _overlap(scores, scores)
-    cross, proxy = _overlap(scores, surprises)[0], _overlap(surprises, surprises)[0]
-    prior = AGREEMENT_ROWS * max(noise, 0) / np.sqrt(n) + 1e-9
-    slope = float(np.clip(1 - (proxy - cross) / (max(proxy, 0) + prior), 0, 1))
+    cross, proxy = _overlap(scores, stand_ins)[0], _overlap(stand_ins, stand_ins)[0]
+    chance = 2 * max(noise, 0) / n + 1e-9  # about the standard error of those sums
+    lost = (proxy - cross - chance) / (max(proxy, 0) + CAUTION * chance)
+    slope = float(np.clip(1 - lost, 0, 1))
     unexplained = max(true - 2 * slope * cross + slope**2 * proxy, 0)
-    share = unexplained / (unexplained + max(noise, 0) + prior)
-    share = min(share, rows / (rows + n))
-    return max((1 - share) * slope, 1e-3), (share**0.5 * _unit_rows(scores)).astype(np.float32)
+    share = unexplained / (unexplained + max(noise, 0) + CAUTION * chance)
+    share = min(share, count / (count + n))
+    return max((1 - share) * slope, 1e-3), (share**0.5 * scores).astype(np.float32)

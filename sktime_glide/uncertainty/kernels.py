@@ -13,6 +13,7 @@ PHASE_WIDTH = 1 / 24  # of that kernel, in cycles
 PHASE_CYCLES = 12  # rows of fewer cycles get no such kernel
 GROUP_SIZE, EVIDENCE_CELLS = 32, 6000  # series judged together; rows judged times series
 MOST_EVIDENCE_ROWS, LEAST_ROWS = 400, 8
+EVIDENCE_HALF_LIVES = 2  # within the rows that are judged
 PRIOR_ROWS = 0.25  # pseudo-observations in favour of each share
 LEAST_OWN = 1e-4  # the share that keeps every correlation matrix positive definite
 NOISE_ROWS = 30  # with twice the series, about the rows below which an estimate is mostly noise
@@ -68,16 +69,30 @@ def fit_mixture(surprises: Surprises, periods: list[float], follows: bool = True
     least_own = LEAST_OWN + WIDE_SHRINKAGE * max(n - GROUP_SIZE, 0) / (n + length)
     shares = np.r_[np.ones(count), 0, 0] * (1 - most_own) / count
     shares[-1] = most_own
+    typical = _mean_correlation(surprises.values)
     if n > 1 and length > 2 * LEAST_ROWS:
         bounds = [(1e-6, 1.0)] * count + [(1e-6, most_own**2), (least_own, most_own)]
-        shares = _most_likely(*_candidates(surprises, rates, period), bounds)
-    return Mixture(rates, period, shares[:-2], float(shares[-2]), float(shares[-1]))
+        shares = _most_likely(*_candidates(surprises, rates, period, typical), bounds)
+    common = float(shares[-2] * typical)
+    return Mixture(rates, period, shares[:-2], common, float(shares[-2:].sum() - common))
+
+
+def _mean_correlation(values: np.ndarray) -> float:
+    """Return the mean correlation between the series that move, or 0 if it is negative."""
+    norms = np.linalg.norm(values, axis=1)
+    if (n := np.count_nonzero(norms)) < 2:
+        return 0.0
+    total = (1 / norms[norms > 0]) @ values[norms > 0]
+    return float(np.clip((total @ total - n) / (n * (n - 1)), 0, 1))
 
 
 def _candidates(
-    surprises: Surprises, rates: tuple[float, ...], period: float
+    surprises: Surprises, rates: tuple[float, ...], period: float, typical: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return (share, row, series, series) covariances, the rows they foretell, and what is seen."""
+    """Return (share, row, series, series) covariances, the rows they foretell, and what is seen.
+
+    After the kernels' estimates come two to shrink to: the ``typical`` correlation, and none.
+    """
     n, length = surprises.values.shape
     recent = surprises.seen[:, -MOST_EVIDENCE_ROWS:].sum(1)
     usable = np.flatnonzero(recent >= np.sort(recent)[-min(n, GROUP_SIZE)] / 2)
@@ -89,9 +104,13 @@ def _candidates(
     products[:, np.arange(size), np.arange(size)] += surprises.unknown[group].T
     weights = _kernels(rates, period, positions, ends, positions[ends])
     estimates = np.tensordot(weights, products, 1).astype(float)
-    targets = np.array([np.ones((size, size)), np.eye(size)])[:, None].repeat(rows, 1)
+    targets = np.array([np.eye(size).clip(typical), np.eye(size)])[:, None].repeat(rows, 1)
     seen = surprises.seen[group].T[ends]
-    return np.concatenate([estimates, targets]), values[ends] * seen, seen
+    return (
+        np.concatenate([estimates, targets]),
+        values[ends] * seen / surprises.sizes[group].T[ends],
+        seen,
+    )
 
 
 def _most_likely(
@@ -102,6 +121,8 @@ def _most_likely(
     candidates *= seen[:, :, None] & seen[:, None]
     candidates[-1][:, diagonal, diagonal] = 1
     flat = candidates.reshape(len(candidates), -1)
+    weights = 0.5 ** np.linspace(EVIDENCE_HALF_LIVES, 0, len(rows))
+    unit = 2.0 * len(diagonal)  # of the loss, in which its curvature is about one
 
     def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
         shares = np.exp(logs)
@@ -109,13 +130,12 @@ def _most_likely(
         variances = mixed[:, diagonal, diagonal]
         scaled, inverse = rows * np.sqrt(variances), np.linalg.inv(mixed)
         solved = np.matvec(inverse, scaled)
-        value = (
-            np.linalg.slogdet(mixed)[1].sum() - np.log(variances).sum() + np.vdot(solved, scaled)
-        )
+        values = np.linalg.slogdet(mixed)[1] - np.log(variances).sum(1) + np.vecdot(solved, scaled)
         slope = inverse - solved[:, :, None] * solved[:, None]
         slope[:, diagonal, diagonal] += (solved * scaled - 1) / variances
-        value = value / 2 - PRIOR_ROWS * logs.sum()
-        return value / len(rows), (shares * (flat @ slope.ravel()) / 2 - PRIOR_ROWS) / len(rows)
+        slope *= weights[:, None, None]
+        value = weights @ values / 2 - PRIOR_ROWS * logs.sum()
+        return value / unit, (shares * (flat @ slope.ravel()) / 2 - PRIOR_ROWS) / unit
 
     low, high = np.array(bounds).T
     start = np.full(len(bounds), 1 / len(bounds)).clip(low, high)
@@ -127,6 +147,6 @@ def _most_likely(
         method="SLSQP",
         bounds=np.log(bounds),
         constraints={"type": "eq", "fun": lambda logs: np.exp(logs).sum() - 1, "jac": np.exp},
-        options={"maxiter": 25, "ftol": 1e-4},
+        options={"maxiter": 25, "ftol": 0.05 / unit},
     )
     return np.exp(found.x) / np.exp(found.x).sum()

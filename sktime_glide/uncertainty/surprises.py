@@ -6,11 +6,13 @@ import numpy as np
 from scipy.signal import lfilter
 
 from sktime_glide.preprocessing.innovations import Whitener
+from sktime_glide.preprocessing.windows import median_of_five
 
 VOLATILITY_RATE = 0.04
-LEAST_VARIANCE = 0.02  # as a share of the usual one, so that a flat stretch is not magnified
-LARGEST_SURPRISE = 4.0  # in deviations
-_LARGEST_ERROR = 30.0  # in usual deviations; a bad reading must not silence the rows after it
+LEAST_VARIANCE = 0.005  # as a share of the usual one, so that a flat stretch is not magnified
+LARGEST_SURPRISE = 4.0  # in local deviations
+KEPT_VOLATILITY = 0.5  # as a power: a volatile stretch tells more than a calm one, within reason
+BAD_READING = 15.0  # in usual deviations, from the median of the five rows around it
 FACTORS, FACTOR_SERIES = 4, 64  # from which gaps are filled
 FACTOR_RIDGE = 5.0  # in rows
 WELL_SEEN = 0.9  # a series gives factors if it has this share of the fullest one's values
@@ -21,30 +23,44 @@ class Surprises(NamedTuple):
 
     values: np.ndarray  # a gap holds what the other series suggest
     unknown: np.ndarray  # the variance that is left in a gap; 0 elsewhere
+    sizes: np.ndarray  # the values' deviation around each row
     seen: np.ndarray
     positions: np.ndarray  # (time,), on the clock
 
     @classmethod
     def of(cls, whitener: Whitener, rows: np.ndarray, positions: np.ndarray) -> "Surprises":
-        """Take each series' season, autoregression and recent volatility out of its rows."""
-        seen = rows == rows
+        """Take each series' season, autoregression and most of its volatility out of its rows."""
+        anomalies, seen = whitener.anomalies(rows, positions), rows == rows
+        padded = np.pad(anomalies, ((0, 0), (2, 2)), "reflect")
+        smooth = median_of_five(*(padded[:, k : k + rows.shape[1]] for k in range(5)))
+        bad = np.abs(anomalies - smooth) > BAD_READING * whitener.noise
+        seen &= ~bad
         # The first value after a gap carries the errors of the whole gap.
         seen[:, 1:] &= seen[:, :-1].copy()
         seen[:, 0] = False
         unbounded = whitener._replace(limit=np.full_like(whitener.limit, np.inf))
-        errors = unbounded.innovations(whitener.anomalies(rows, positions), seen)
-        values = _standardised(errors.clip(-_LARGEST_ERROR, _LARGEST_ERROR), seen)
-        return cls(*_filled(values, seen), seen, positions)
+        errors = unbounded.innovations(np.where(bad, smooth, anomalies), seen)
+        deviations = _local_deviations(errors, seen)
+        sizes = deviations.clip(1, LARGEST_SURPRISE) ** KEPT_VOLATILITY
+        values = (errors / deviations).clip(-LARGEST_SURPRISE, LARGEST_SURPRISE) * sizes
+        return cls(*_filled(values, seen), sizes, seen, positions)
 
 
-def _standardised(errors: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Divide by an exponentially weighted deviation, which starts from the usual one."""
-    start = np.full((2, len(errors), 1), 1 - VOLATILITY_RATE)
-    squares, counts = lfilter(
-        [VOLATILITY_RATE], [1, VOLATILITY_RATE - 1], [errors**2, seen], zi=start
-    )[0]
-    values = errors / np.sqrt(squares / counts.clip(1e-12) + LEAST_VARIANCE)
-    return values.clip(-LARGEST_SURPRISE, LARGEST_SURPRISE).astype(np.float32)
+def _local_deviations(errors: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Return exponentially weighted deviations: the less of those looking back and looking ahead.
+
+    Looking back alone, the calm after a storm would be drowned for a long time.
+    """
+
+    def smoothed(x: np.ndarray, start: np.ndarray) -> np.ndarray:
+        decay = 1 - VOLATILITY_RATE
+        return lfilter([VOLATILITY_RATE], [1, -decay], x, zi=decay * start)[0]
+
+    sums = np.array([errors**2, seen])
+    back = smoothed(sums, np.ones_like(sums[..., :1]))
+    ahead = smoothed(sums[..., ::-1], back[..., -1:])[..., ::-1]
+    variances = np.minimum(*(squares / counts.clip(1e-12) for squares, counts in (back, ahead)))
+    return np.sqrt(variances + LEAST_VARIANCE).astype(np.float32)
 
 
 def _filled(values: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

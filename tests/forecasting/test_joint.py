@@ -95,6 +95,13 @@ def test_the_graph_follows_a_change_unless_it_is_held_fixed():
     assert correlations(model.set_config(fixed_dependence=True))[0, 0, 1] > 0.2
 
 
+def test_the_graph_follows_a_change_that_comes_with_calm():
+    y = related(750, 3)
+    y[600:] *= [0.1, -0.1, 0.1]
+    model = quick(fh=1).fit(y[:600]).update(y[600:], update_params=False)
+    assert correlations(model)[0, 0, 1] < -0.4
+
+
 def test_the_graph_follows_the_time_of_day():
     y = related(24 * 40, 2).set_axis(pd.date_range("2024", periods=24 * 40, freq="h"))
     y.loc[y.index.hour >= 12, "s1"] *= -1
@@ -111,7 +118,7 @@ def test_a_follower_s_later_errors_are_its_leader_s():
 
 
 def test_a_known_covariate_relates_the_series_but_not_their_errors():
-    X = noise(404, 1, seed=5)
+    X = noise(404, 1, seed=5).add_prefix("x")
     y = 3 * X.to_numpy() + noise(404, 6)
     found = correlations(quick(fh=FH).fit(y[:400], X[:400]), X=X[400:])
     assert y.corr().min(axis=None) > 0.8 and found[:, 0, 1:].mean() < 0.3
@@ -122,7 +129,7 @@ def test_a_late_starter_is_related_at_once_and_idle_series_do_no_harm():
     y.loc[:449, "s0"], y.loc[480, "s2"] = np.nan, -999
     model = quick(fh=2).fit(y)
     graph = model.get_dependence_graph()
-    assert graph.loc["s0", "s3"] > 0.6 and graph.loc["s2", "s3"] > 0.45
+    assert graph.loc["s0", "s3"] > 0.5 and graph.loc["s2", "s3"] > 0.65
     assert graph.loc["twin", "s1"] > 0.95 and np.linalg.eigvalsh(graph).min() > 0
     assert np.allclose(model.predict_samples()["flat"], 2, atol=0.01)
 
