@@ -84,7 +84,7 @@ class FittedModel:
             log = self.logged(source, origins)
             marginals = marginals.widened(
                 widening(log, self.schedule, source.buffer, origins, steps)
-            )
+            ).for_rounding()
         return Distribution(marginals, *self._limits(source.buffer, origins, marginals))
 
     def _limits(

@@ -53,7 +53,9 @@ def _at_origin(
     log = log.select((log.origins >= origin - schedule.memory) & (log.origins < origin))
     scores = log.scores(source.buffer.until(origin), schedule.steps)
     held = log.origins >= rows.start
-    gain, logged = weigh_logged(scores[held, :, 0].T, surprises, log.origins[held] - rows.start)
+    gain, logged = weigh_logged(
+        scores[held, :, 0].T, surprises, mixture, log.origins[held] - rows.start
+    )
     responses = np.ones((len(rows.values), 1), np.float32)
     if steps > 1:
         basic = whitener.responses(max(steps, schedule.steps[-1])) / whitener.noise

@@ -104,13 +104,13 @@ def _correlations(covariances: np.ndarray) -> np.ndarray:
     return covariances / (deviations[..., None] * deviations[..., None, :])
 
 
-def _overlap(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
+def _overlap(a: np.ndarray, b: np.ndarray, rows: float) -> tuple[float, float]:
     """Sum, over pairs of series, the product of their correlations in ``a`` and in ``b``.
 
-    Both are (series, row), with unit norms. Return an estimate of that sum which is free of
-    sampling noise, and the noise that it left out.
+    Both are (series, row), with unit norms, and worth ``rows`` equal rows. Return an estimate of
+    that sum which is free of sampling noise, and the noise that it left out.
     """
-    rows, products = a.shape[1], (a.T @ b) ** 2
+    products = (a.T @ b) ** 2
     plain = products.sum() - (a**2).sum(1) @ (b**2).sum(1)
     same_row = products.trace() - np.square(a * b).sum()
     unbiased = (plain - same_row) * rows / (rows - 1)
@@ -118,7 +118,7 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
 
 
 def weigh_logged(
-    scores: np.ndarray, surprises: Surprises, rows: np.ndarray
+    scores: np.ndarray, surprises: Surprises, mixture: Mixture, rows: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """Return a dependence's ``gain`` and ``logged``, given the (series, row) scores of some rows.
 
@@ -132,17 +132,21 @@ def weigh_logged(
         return 1.0, np.zeros((n, 0), np.float32)
     seen = surprises.seen[:, rows] & (scores == scores)
     stand_ins = (surprises.values / surprises.sizes)[:, rows]
-    scores, unknown = np.where(seen, scores, stand_ins), surprises.unknown[:, rows].sum(1)
+    weights = mixture.recency(len(surprises.positions))[rows]
+    weights = weights / weights.sum()
+    effective, unknown = 1 / (weights @ weights), surprises.unknown[:, rows] @ weights
+    if effective < LEAST_LOGGED / 2:
+        return 1.0, np.zeros((n, 0), np.float32)
     scores, stand_ins = (
-        x / np.sqrt(np.square(x, dtype=float).sum(1) + unknown + 1e-12)[:, None]
-        for x in (scores, stand_ins)
+        x * np.sqrt(weights / (x**2 @ weights + unknown + 1e-12)[:, None])
+        for x in (np.where(seen, scores, stand_ins), stand_ins)
     )
-    true, noise = _overlap(scores, scores)
-    cross, proxy = _overlap(scores, stand_ins)[0], _overlap(stand_ins, stand_ins)[0]
+    true, noise = _overlap(scores, scores, effective)
+    cross, proxy = (_overlap(x, stand_ins, effective)[0] for x in (scores, stand_ins))
     chance = 2 * max(noise, 0) / n + 1e-9  # about the standard error of those sums
     lost = (proxy - cross - chance) / (max(proxy, 0) + CAUTION * chance)
     slope = float(np.clip(1 - lost, 0, 1))
     unexplained = max(true - 2 * slope * cross + slope**2 * proxy, 0)
     share = unexplained / (unexplained + max(noise, 0) + CAUTION * chance)
-    share = min(share, count / (count + n))
+    share = min(share, effective / (effective + n))
     return max((1 - share) * slope, 1e-3), (share**0.5 * scores).astype(np.float32)

@@ -36,6 +36,12 @@ class Mixture(NamedTuple):
             self.kernels, _kernels(self.rates, self.period, positions, ends, targets), 1
         ).astype(np.float32)
 
+    def recency(self, length: int) -> np.ndarray:
+        """Return the weights of the past rows, whatever their phase."""
+        rates = (*self.rates, PHASE_RATE / self.period)[: len(self.kernels)]
+        ends = np.array([length])
+        return self.kernels @ _kernels(rates, 1, np.arange(length), ends, ends)[:, 0]
+
 
 def _kernels(
     rates: tuple[float, ...],

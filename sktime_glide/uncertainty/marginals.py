@@ -9,6 +9,7 @@ from sktime_glide.prior.config import LEVELS, MEDIAN
 
 KNOTS = ndtri(LEVELS)  # the normal scores at which the quantiles are known
 _LEAST_LEVEL = 1e-12
+_ROUNDING_PASSES, _HALF_UNIT = 8, 0.499
 
 
 class Marginals(NamedTuple):
@@ -25,12 +26,33 @@ class Marginals(NamedTuple):
         return self.quantiles[..., MEDIAN]
 
     def widened(self, factors: np.ndarray) -> "Marginals":
-        """Stretch the quantiles about the median by (origin, series, step) factors; add the doubt."""
+        """Stretch the quantiles about the median by (origin, series, step) factors; add doubt."""
         median = self.median[..., None]
         distances = (self.quantiles - median) * factors[..., None]
         if self.doubt.any():
             distances = np.sign(KNOTS) * np.hypot(distances, KNOTS * self.doubt[..., None])
         return self._replace(quantiles=median + distances, doubt=0 * self.doubt)
+
+    def for_rounding(self) -> "Marginals":
+        """Shift the quantiles of counts, each within its unit, so that rounding keeps the mean.
+
+        They are those of a count spread evenly over its unit, which has the count's mean. Reading
+        between them smooths that staircase, so rounding would add a tenth to a slow item's sales.
+        """
+        counts = self.counts[..., 0]
+        if not counts.any():
+            return self
+        given = moved = self.quantiles[counts]
+        whole, shift, shares = np.round(given), 0.0, np.diff(LEVELS)
+        for _ in range(_ROUNDING_PASSES):
+            # What rounding adds between two quantiles is the integral of a sawtooth.
+            added = -np.diff(np.square(moved - whole)) / (2 * np.diff(moved) + 1e-12)
+            added += (moved - given)[..., 1:] / 2 + (moved - given)[..., :-1] / 2
+            shift = shift + (added @ shares)[..., None]
+            moved = whole + (given - shift - whole).clip(-_HALF_UNIT, _HALF_UNIT)
+        quantiles = self.quantiles.copy()
+        quantiles[counts] = moved
+        return self._replace(quantiles=quantiles)
 
 
 def position(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,10 +9,10 @@ from sktime_glide.preprocessing.windows import blocks
 from sktime_glide.uncertainty.errors import LogSchedule
 
 # A candidate response is 1 at first, then a multiple of the autoregression's plus a lasting part.
-MULTIPLES, LASTING = (0.0, 0.3, 0.6, 1.0, 1.4), (0.0, 0.04, 0.1, 0.2, 0.4, 0.8)
+MULTIPLES, LASTING = (0.0, 0.3, 0.6, 1.0, 1.4), (0.0, 0.04, 0.1, 0.2, 0.4, 0.7, 1.0)
 _CANDIDATES = np.array(list(product(MULTIPLES, LASTING)), np.float32)
 _DEPARTURE = (_CANDIDATES[:, 0] - 1) ** 2 + 4 * _CANDIDATES[:, 1] ** 2  # from the autoregression
-POOLED_SERIES = 3.0  # the table's mean evidence counts as much as this many series' own
+POOLING_ROUNDS = 6
 
 
 def _responses(basic: np.ndarray, multiple: np.ndarray, lasting: np.ndarray) -> np.ndarray:
@@ -57,8 +57,12 @@ def fit_responses(basic: np.ndarray, scores: np.ndarray, schedule: LogSchedule) 
         implied = _implied(basic[block], steps)[..., first, second]
         misfits.append((rows * worth * (_fisher(found) - _fisher(implied)) ** 2).sum(-1) / 2)
     misfit = np.concatenate(misfits)
-    pooled = misfit.mean(0) * min(len(misfit) - 1, POOLED_SERIES)
-    multiple, lasting = (softmax(-misfit - pooled - _DEPARTURE, 1) @ _CANDIDATES).T
+    # Empirical Bayes: each series leans towards the candidates that suit the others.
+    first_guess = prior = softmax(-_DEPARTURE)
+    for _ in range(POOLING_ROUNDS):
+        posterior = softmax(np.log(prior) - misfit, 1)
+        prior = first_guess + posterior.sum(0) - posterior
+    multiple, lasting = (posterior @ _CANDIDATES).T
     return _responses(basic, multiple, lasting).astype(np.float32)
 
 

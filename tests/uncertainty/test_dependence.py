@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.stats import poisson
 
+from sktime_glide.prior.config import LEVELS
 from sktime_glide.uncertainty import dependence, moments
 from sktime_glide.uncertainty.dependence import Dependence, weigh_logged
 from sktime_glide.uncertainty.errors import LogSchedule
@@ -33,8 +35,9 @@ def made(values, scores, steps):
     responses = np.linspace(0, 1, n, dtype=np.float32)[:, None] ** np.arange(
         steps, dtype=np.float32
     )
-    weighed = weigh_logged(scores, found, np.arange(rows))
-    return Dependence(found, fit_mixture(found, []), *weighed, responses, rows + np.arange(steps))
+    mixture = fit_mixture(found, [])
+    weighed = weigh_logged(scores, found, mixture, np.arange(rows))
+    return Dependence(found, mixture, *weighed, responses, rows + np.arange(steps))
 
 
 def test_draws_have_the_stated_correlations_across_runs_and_blocks(monkeypatch):
@@ -77,3 +80,15 @@ def test_moments_of_a_normal_and_of_its_positive_part():
     assert means.ravel() == pytest.approx([0, (2 * np.pi) ** -0.5], abs=0.005)
     found = moments.covariances(terms[0, :, 0], np.array([[1, 0.6], [0.6, 1]]))
     assert found.ravel() == pytest.approx([1, 0.3, 0.3, 0.5 - 0.5 / np.pi], abs=0.02)
+
+
+def test_rounding_keeps_the_mean_of_counts_and_their_known_quantiles():
+    rates, flags = np.array([0.05, 0.2, 0.4, 0.8, 1.5, 9]), np.ones((1, 6, 1), bool)
+    spread = [np.interp(LEVELS, poisson.cdf(range(-1, 40), r), np.arange(41) - 0.5) for r in rates]
+    marginals = Marginals(np.array(spread)[None, :, None], 0 * flags, flags, flags)
+    plain, kept = (
+        Distribution(m, 0 * flags, np.inf * flags) for m in (marginals, marginals.for_rounding())
+    )
+    assert np.array_equal(kept.at_levels(LEVELS), plain.at_levels(LEVELS))
+    assert moments.means(plain).ravel()[2] > 0.435
+    assert moments.means(kept).ravel() == pytest.approx(rates, abs=0.02)
