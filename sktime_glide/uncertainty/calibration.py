@@ -42,8 +42,7 @@ def widening(
     """
     logged, n = np.array(schedule.steps), log.medians.shape[1]
     counted, factors = _misses(log, rows, schedule.steps), []
-    # Forecasts that overlap share their errors, as do related series.
-    worth = np.minimum(2 * schedule.stride / (logged + 1), 1)
+    worth = schedule.worth
     interpolation = np.array(
         [np.interp(np.log(steps), np.log(logged), unit) for unit in np.eye(len(logged))]
     )

@@ -41,6 +41,11 @@ class LogSchedule(NamedTuple):
         """Rows between the oldest origin in use and the forecast that uses it."""
         return self.stride * self.origins
 
+    @property
+    def worth(self) -> np.ndarray:
+        """For each step, what an error counts for: forecasts that overlap share their errors."""
+        return np.minimum(2 * self.stride / (np.array(self.steps) + 1), 1)
+
     def needed(self, origins: np.ndarray, first: int) -> np.ndarray:
         """Return the logged origins, from row ``first`` on, that forecasts from ``origins`` use."""
         logged = np.arange(max(origins[0] - self.memory, first), origins[-1])

@@ -9,7 +9,7 @@ from sktime_glide.prior.config import LEVELS, MEDIAN
 
 KNOTS = ndtri(LEVELS)  # the normal scores at which the quantiles are known
 _LEAST_LEVEL = 1e-12
-_ROUNDING_PASSES, _HALF_UNIT = 8, 0.499
+_ROUNDING_PASSES, _HALF_UNIT = 4, 0.499
 
 
 class Marginals(NamedTuple):

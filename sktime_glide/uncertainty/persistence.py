@@ -46,8 +46,7 @@ def fit_responses(basic: np.ndarray, scores: np.ndarray, schedule: LogSchedule) 
     if len(steps) == 1 or not len(scores):
         return basic
     first, second = np.triu_indices(len(steps), 1)
-    # Forecasts that overlap share their errors.
-    worth = np.minimum(2 * schedule.stride / (steps[first] + 1), 1) / (len(steps) - 1)
+    worth = schedule.worth[first] / (len(steps) - 1)
     for block in blocks(len(basic), len(_CANDIDATES) * len(steps) ** 2 + 21 * steps[-1]):
         z = scores[:, block].swapaxes(0, 1)
         seen, z = (z == z).astype(float), np.nan_to_num(z)
