@@ -60,17 +60,18 @@ class Dependence(NamedTuple):
         roots, ages = np.sqrt(weights), steps[:, None] - np.arange(run.start, run.stop)
         for series in blocks(n, count * (length + count + len(steps)) + cells * len(steps)):
             values, logged = self.surprises.values[series], self.logged[series]
-            own = self.surprises.unknown[series] @ weights.T + self.mixture.own
-            scale = self.gain / (values**2 @ weights.T + own + self.mixture.common)
+            own = self.surprises.unknown[series] @ weights.T + self.mixture.own[series]
+            common = self.mixture.common[series]
+            scale = self.gain / (values**2 @ weights.T + own + common**2)
             past = np.zeros((len(values), count, length + count - 1), np.float32)
             for k, factor in enumerate(np.sqrt(scale).T):
                 window = past[:, k, count - 1 - k :][:, :length]
                 np.multiply(values * factor[:, None], roots[k], out=window)
-            common = np.sqrt(self.mixture.common * scale.min(1, keepdims=True))
+            shared = common * np.sqrt(scale.min(1, keepdims=True))
             rest = 1 - self.gain - np.square(logged).sum(1, keepdims=True)
-            own = (own + self.mixture.common) * scale - common**2 + rest.clip(0)
+            own = (own + common**2) * scale - shared**2 + rest.clip(0)
             filters = self.responses[series][:, ages.clip(0)] * (ages >= 0)
-            yield series, Run(past, np.hstack([common, logged]), np.sqrt(own), filters)
+            yield series, Run(past, np.hstack([shared, logged]), np.sqrt(own), filters)
 
     def between_steps(self, steps: np.ndarray) -> np.ndarray:
         """Return the (series, step, step) correlations of each series' scores."""

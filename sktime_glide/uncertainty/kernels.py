@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import ndtri
+from sklearn.utils.extmath import randomized_svd
 
 from sktime_glide.uncertainty.surprises import Surprises
 
@@ -17,17 +19,19 @@ EVIDENCE_HALF_LIVES = 2  # within the rows that are judged
 PRIOR_ROWS = 0.25  # pseudo-observations in favour of each share
 LEAST_OWN = 1e-4  # the share that keeps every correlation matrix positive definite
 NOISE_ROWS = 30  # with twice the series, about the rows below which an estimate is mostly noise
-WIDE_SHRINKAGE = 0.2
+MOST_OWN = 0.08  # more would narrow the totals, which the main factor's share does not
+WIDE_SHRINKAGE = 0.5  # the main factor's least share, where series far outnumber rows
+LEAST_NORMALITY = 0.5
 
 
 class Mixture(NamedTuple):
-    """Shares of a surprise's variance, which sum to one."""
+    """Shares of a surprise's variance. With the squared loadings, they sum to one."""
 
     rates: tuple[float, ...]
     period: float  # of the last kernel, which favours rows of the same phase; 1 for no such kernel
     kernels: np.ndarray  # (kernel,)
-    common: float  # shared alike by all series
-    own: float  # shared with no other series
+    common: np.ndarray  # (series, 1), loadings on the table's main factor
+    own: np.ndarray  # (series, 1), shared with no other series
 
     def weights(self, positions: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return the (target, time) weights of all past rows, for targets at these positions."""
@@ -71,33 +75,39 @@ def fit_mixture(surprises: Surprises, periods: list[float], follows: bool = True
     period = next((p for p in periods[:1] if follows and p * PHASE_CYCLES <= length), 1)
     count = len(rates) + (period > 1)
     # Shrinking more than noise calls for would also discard the leads and lags.
-    most_own = min((NOISE_ROWS + 2 * n) / length, 1.0)
-    least_own = LEAST_OWN + WIDE_SHRINKAGE * max(n - GROUP_SIZE, 0) / (n + length)
-    shares = np.r_[np.ones(count), 0, 0] * (1 - most_own) / count
-    shares[-1] = most_own
-    typical = _mean_correlation(surprises.values)
+    most = min((NOISE_ROWS + 2 * n) / length, 1.0)
+    least = 1e-6 + WIDE_SHRINKAGE * max(n - GROUP_SIZE, 0) / (n + length)
+    shares = np.r_[np.full(count, (1 - most) / count), 0, most]
     if n > 1 and length > 2 * LEAST_ROWS:
-        bounds = [(1e-6, 1.0)] * count + [(1e-6, most_own**2), (least_own, most_own)]
-        shares = _most_likely(*_candidates(surprises, rates, period, typical), bounds)
-    common = float(shares[-2] * typical)
-    return Mixture(rates, period, shares[:-2], common, float(shares[-2:].sum() - common))
+        bounds = [(1e-6, 1.0)] * count + [(least, most), (LEAST_OWN, min(most, MOST_OWN))]
+        shares = _most_likely(*_candidates(surprises, rates, period), bounds)
+    # Skew and rounding weaken a correlation, in the surprises as they will again in the paths.
+    loadings = _main_factor(surprises.values) / _normality(surprises.values)
+    common = (shares[-2] ** 0.5 * loadings.clip(-1, 1)[:, None]).astype(np.float32)
+    return Mixture(rates, period, shares[:-2], common, float(shares[-2:].sum()) - common**2)
 
 
-def _mean_correlation(values: np.ndarray) -> float:
-    """Return the mean correlation between the series that move, or 0 if it is negative."""
-    norms = np.linalg.norm(values, axis=1)
-    if (n := np.count_nonzero(norms)) < 2:
-        return 0.0
-    total = (1 / norms[norms > 0]) @ values[norms > 0]
-    return float(np.clip((total @ total - n) / (n * (n - 1)), 0, 1))
+def _main_factor(values: np.ndarray) -> np.ndarray:
+    """Return loadings whose products are the correlations that the first component explains."""
+    unit = values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-12)
+    vectors, (size,), _ = randomized_svd(unit, 1, n_oversamples=3, n_iter=3, random_state=0)
+    excess = max(size**2 - 1, 0) * len(unit) / max(len(unit) - 1, 1)
+    return (vectors[:, 0] * excess**0.5).clip(-1, 1)
+
+
+def _normality(values: np.ndarray) -> np.ndarray:
+    """Return each series' correlation with its own normal scores."""
+    scores = ndtri((np.arange(values.shape[1]) + 0.5) / values.shape[1]).astype(np.float32)
+    norms = np.linalg.norm(values, axis=1) * np.linalg.norm(scores) + 1e-12
+    return (np.sort(values) @ scores / norms).clip(LEAST_NORMALITY)
 
 
 def _candidates(
-    surprises: Surprises, rates: tuple[float, ...], period: float, typical: float
+    surprises: Surprises, rates: tuple[float, ...], period: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return (share, row, series, series) covariances, the rows they foretell, and what is seen.
 
-    After the kernels' estimates come two to shrink to: the ``typical`` correlation, and none.
+    After the kernels' estimates come two to shrink to: the main factor alone, and no correlation.
     """
     n, length = surprises.values.shape
     recent = surprises.seen[:, -MOST_EVIDENCE_ROWS:].sum(1)
@@ -110,7 +120,9 @@ def _candidates(
     products[:, np.arange(size), np.arange(size)] += surprises.unknown[group].T
     weights = _kernels(rates, period, positions, ends, positions[ends])
     estimates = np.tensordot(weights, products, 1).astype(float)
-    targets = np.array([np.eye(size).clip(typical), np.eye(size)])[:, None].repeat(rows, 1)
+    loadings = _main_factor(surprises.values[:, : ends[0]])[group]
+    factor = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
+    targets = np.array([factor, np.eye(size)])[:, None].repeat(rows, 1)
     seen = surprises.seen[group].T[ends]
     return (
         np.concatenate([estimates, targets]),

@@ -42,7 +42,8 @@ class Marginals(NamedTuple):
         counts = self.counts[..., 0]
         if not counts.any():
             return self
-        given = moved = self.quantiles[counts]
+        floor = np.where(self.rests_on_zero[counts, None], -_HALF_UNIT, -np.inf)
+        given = moved = np.maximum(self.quantiles[counts], floor)
         whole, shift, shares = np.round(given), 0.0, np.diff(LEVELS)
         for _ in range(_ROUNDING_PASSES):
             # What rounding adds between two quantiles is the integral of a sawtooth.

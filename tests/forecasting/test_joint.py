@@ -139,6 +139,14 @@ def test_more_series_than_rows_keep_their_total_s_spread_and_a_definite_matrix()
     assert 0.3 < found.mean() < 0.65 and np.linalg.eigvalsh(found).min() > 0.05
 
 
+def test_the_total_of_many_unequal_counts_keeps_its_spread():
+    rng = np.random.default_rng(0)
+    rates = np.exp(rng.normal(size=300) + 0.3 * rng.normal(size=(200, 1)))
+    y = pd.DataFrame(rng.poisson(rates))
+    totals = quick(fh=1, dynamic_graph=None).fit(y).predict_samples(n_samples=1000).sum(axis=1)
+    assert totals.std() == pytest.approx(y.sum(axis=1).std(), rel=0.25)
+
+
 def test_streaming_a_batch_a_copy_and_the_past_graph_agree():
     y = related(260, 3)
     stream, batch = (quick(fh=FH).fit(y[:200]) for _ in range(2))
