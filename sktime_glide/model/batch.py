@@ -7,28 +7,28 @@ import torch
 from torch import Tensor
 
 from sktime_glide.graphs.edges import Edges
-from sktime_glide.graphs.leads import MOST_LEADERS
-from sktime_glide.model import graph_stage
+from sktime_glide.model import context
+from sktime_glide.model.analogues import analogue_forecasts
 from sktime_glide.model.clock import clock_positions
 from sktime_glide.model.config import ModelConfig
-from sktime_glide.model.graph_stage import GraphFit, Signals
+from sktime_glide.model.graph_stage import Related, fade
 from sktime_glide.model.prior_stage import PriorForecast
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.blocks import compress
-from sktime_glide.nn.lagged import LaggedGraph
 from sktime_glide.preprocessing.covariates import LONGEST_FADE
-from sktime_glide.preprocessing.windows import moving_sum
+from sktime_glide.preprocessing.innovations import Whitener
 from sktime_glide.prior.config import MEDIAN
 from sktime_glide.prior.network import interval_width
 
-ANOMALY_LAGS, INNOVATION_LAGS = [-1, -2, -3, -5, -9], [-1, -2, -3, -4]
-HARMONICS = 3
-COVARIATE_SPAN = 3  # rows on each side of a step over which covariates are also averaged
-MOST_PAST_COVARIATES, CATEGORY_BUCKETS = 12, 16
-LARGEST_ANOMALY = 5.0  # in the series' scales
-LARGEST_CANDIDATE = 12.0  # in the prior's 80% widths
 PROPOSALS = ("leads", "trailing")
-_SMALL_STEP = 0.01
+CHANGE_LAGS, INNOVATION_LAGS = [-2, -3, -5, -9], [-1, -2, -3, -4]
+NEIGHBOUR_ORDERS = 2
+LARGEST_ANOMALY = 5.0  # in the series' scales
+# In the prior's 80% widths: how far a proposal may move it, and the linear forecast's part in one.
+LARGEST_PROPOSAL, LARGEST_DISAGREEMENT = 4.0, 0.5
+CANDIDATE_KNEE = 0.5  # in widths; a larger candidate counts as its logarithm
+SIZE_LIMITS = (1e-3, 1e3)
+_LEAST_WIDTH = 1e-4
 
 
 class Batch(NamedTuple):
@@ -39,45 +39,66 @@ class Batch(NamedTuple):
     window: Tensor
     features: Tensor
     step_features: Tensor
-    candidates: Tensor  # (origin, series, step, candidate)
+    candidates: Tensor  # (origin, series, step, candidate), corrections of the median
     steps: Tensor  # (origin, series, step)
     sources: Tensor  # (origin, series, slot), of the lagged graph
     weights: Tensor
     anomalies: Tensor  # (origin, series, time), from which the paper's dynamic graphs are made
-    importance: Tensor  # (origin, series, 1), the window's scale over the series' own
+    importance: Tensor  # (origin, series, 1), the window's scale over the series' usual error
 
 
-class Related(NamedTuple):
-    """What the graphs make of some origins."""
+class _Standardised(NamedTuple):
+    """The prior's forecast on the graphs' scale, which is each series' own and not its window's."""
 
-    fit: GraphFit
-    signals: Signals
-    dynamic: Edges  # (origin, series, slot), between series
-    leads: np.ndarray  # (origin, series, slot, step), in the series' scales
-    trailing: np.ndarray | None  # (origin, series, step) anomalies
+    median: np.ndarray  # (origin, series, step)
+    anomaly: np.ndarray  # the median less the season
+    size: np.ndarray  # (origin, series, 1), the window's scale over the innovations'
 
 
-def relate(
-    config: ModelConfig,
-    fit: GraphFit,
-    lagged: LaggedGraph | None,
-    source: Source,
-    origins: np.ndarray,
-    steps: np.ndarray,
-) -> Related:
-    """Follow the lagged graphs from sorted origins that share their anchor."""
-    length, n = graph_stage.signal_rows(config), len(fit.responses)
-    signals = graph_stage.recent_signals(config, fit.whitener, source, origins, length)
-    leads = graph_stage.lead_effects(config, fit, signals, steps)
-    if lagged is not None:
-        whitener = fit.whitener.first(n)
-        path, edges = graph_stage.trailing_forecast(
-            lagged, whitener, signals, steps, config.horizon
-        )
-        return Related(fit, signals, edges, leads, path)
-    between_series = fit.leads.keep(fit.leads.sources < n).widened(MOST_LEADERS)
-    edges = Edges(*(part[None].repeat(len(origins), 0) for part in between_series))
-    return Related(fit, signals, edges, leads, None)
+def _standardised(own: PriorForecast, whitener: Whitener, positions: np.ndarray) -> _Standardised:
+    units = own.units
+    centre = whitener.forward(units.centre)
+    median = own.output.quantiles[..., MEDIAN].cpu().numpy()
+    median = whitener.forward(units.centre + units.scale * median)
+    size = units.scale / (whitener.slope(centre) * whitener.noise)
+    anomaly = median - whitener.season(positions).swapaxes(0, 1)
+    return _Standardised(median, anomaly, size.clip(*SIZE_LIMITS))
+
+
+def _in_window_units(
+    moves: list[np.ndarray], median: np.ndarray, whitener: Whitener, scale: np.ndarray
+) -> np.ndarray:
+    """Turn moves from the median on the graphs' scale into (origin, series, step, move)."""
+    moved = median[..., None] + np.stack([0 * median, *moves], -1)
+    values = whitener.inverse(moved.reshape(*scale.shape[:2], -1)).reshape(moved.shape)
+    per_scale = 1 / np.where(scale > 0, scale, np.inf)
+    return ((values[..., 1:] - values[..., :1]) * per_scale[..., None]).clip(-1e9, 1e9)
+
+
+def _bounded(anomalies: np.ndarray) -> np.ndarray:
+    return anomalies.clip(-LARGEST_ANOMALY, LARGEST_ANOMALY)
+
+
+def _from_neighbours(
+    static: Edges,
+    orders: int,
+    state: np.ndarray,
+    now: np.ndarray,
+    ahead: np.ndarray,
+    noise: np.ndarray,
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Return candidates and features from the paths of the static graph.
+
+    The candidates are the neighbours' forecast, their forecast change and their newest surprise.
+    """
+    mixed, candidates, features = np.concatenate([state, now, ahead], -1, dtype=np.float32), [], []
+    for _ in range(orders):
+        mixed = static.mix(mixed)
+        recent, newest, later = np.split(mixed, [state.shape[-1], state.shape[-1] + 1], -1)
+        surprise = np.broadcast_to(recent[..., len(CHANGE_LAGS), None] * noise, ahead.shape)
+        candidates += [later - ahead, later - newest, surprise]
+        features.append(recent)
+    return candidates, features
 
 
 def make_batch(
@@ -90,148 +111,81 @@ def make_batch(
     steps: np.ndarray,
 ) -> Batch:
     """Put the prior's forecast and the graphs' side by side."""
-    n, output, units = own.empty.shape[1], own.output, own.units
-    whitener, quantiles = related.fit.whitener.first(n), own.output.quantiles
-    rows = source.observe(
-        config,
-        int(origins[0]) - LONGEST_FADE - COVARIATE_SPAN,
-        int(origins[-1]),
-        max(int(steps.max()), config.horizon),
-    )
-    targets = origins[:, None] + steps - 1 - rows.start
-    positions = clock_positions(rows, int(targets.max()) + 1)[targets]
-    # The graphs work on each series' standardised scale, and the prior on each window's.
-    centre = whitener.forward(units.centre)
-    median = whitener.forward(units.centre + units.scale * quantiles[..., MEDIAN].cpu().numpy())
-    season, per_scale = (
-        whitener.season(positions).swapaxes(0, 1),
-        1 / np.where(units.scale > 0, units.scale, np.inf),
-    )
-    slope = (
-        (whitener.inverse(median + _SMALL_STEP) - whitener.inverse(median))
-        * per_scale
-        / _SMALL_STEP
-    )
-    anomalies = related.signals.anomalies.clip(-LARGEST_ANOMALY, LARGEST_ANOMALY)
-    now, ahead = anomalies[:, :n, -1:], (median - season).clip(-LARGEST_ANOMALY, LARGEST_ANOMALY)
-    trailing = 0 * median if related.trailing is None else season + related.trailing - median
-    proposals = [related.leads.sum(2), trailing * graph_stage.fade(steps, config.horizon)[:, None]]
-
-    state = [anomalies[..., ANOMALY_LAGS], related.signals.innovations[..., INNOVATION_LAGS]]
-    series_features = [part[:, :n] for part in state]
-    candidates, step_features = (
-        [*proposals, -ahead, now - ahead],
-        [ahead, median.clip(-LARGEST_ANOMALY, LARGEST_ANOMALY)],
-    )
-    if static is not None:
-        mixed = np.concatenate([*series_features, ahead], -1, dtype=np.float32)
-        for _ in range(min(config.path_order, 2)):
-            mixed = static.mix(mixed)
-            recent, later = np.split(mixed, [-steps.shape[1]], -1)
-            surprise = recent[..., len(ANOMALY_LAGS), None] * whitener.noise
-            candidates += [later - ahead, later - recent[..., :1], 0 * ahead + surprise]
-            series_features.append(recent)
-    size = units.scale / (
-        whitener.inverse(centre + whitener.noise) - whitener.inverse(centre) + 1e-300
-    )
-    series_features += [
-        np.log(size.clip(1e-3, 1e3)),
-        centre.clip(-LARGEST_ANOMALY, LARGEST_ANOMALY),
-    ]
-    by_instance = _past_covariates(config, state, n) + _attributes(config, source, len(origins))
-    series_features += [part.repeat(n // part.shape[1], 1) for part in by_instance]
+    n, output, quantiles = own.empty.shape[1], own.output, own.output.quantiles
 
     def tensor(array: Any, dtype: Any = np.float32) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array, dtype)).to(quantiles.device)
 
-    limit = LARGEST_CANDIDATE * interval_width(quantiles)
-    graph_candidates = tensor(np.stack(candidates, -1) * slope[..., None]).clamp(-limit, limit)
-    all_candidates = torch.cat(
-        [
-            graph_candidates,
-            output.offers.movedim(2, -1).clamp(-limit, limit),
-            quantiles[..., MEDIAN, None].clamp(-limit, limit),
-        ],
-        -1,
-    )
-    shape = (*median.shape, -1)
+    first = int(origins[0]) - LONGEST_FADE - context.COVARIATE_SPAN
+    rows = source.observe(config, first, int(origins[-1]), max(int(steps.max()), config.horizon))
+    targets = origins[:, None] + steps - 1 - rows.start
+    positions = clock_positions(rows, int(targets.max()) + 1)[targets]
+    whitener, signals = related.fit.whitener.first(n), related.signals
+    prior = _standardised(own, whitener, positions)
+    anomalies, ahead = _bounded(signals.anomalies), _bounded(prior.anomaly)
+    # The features hold no level, which would be unlike any in training once a series has drifted.
+    changes = signals.anomalies[..., -1:] - signals.anomalies[..., CHANGE_LAGS]
+    state = [_bounded(changes), signals.innovations[..., INNOVATION_LAGS]]
+
+    now = anomalies[:, :n, -1:]
+    fading = fade(steps, config.horizon)[:, None]
+    trailing = 0 * ahead if related.trailing is None else related.trailing - prior.anomaly
+    linear = (related.autoregression - prior.anomaly) * fading
+    moves = [related.leads.sum(2), trailing * fading, linear, now - ahead]
+    if config.periods:
+        analogues = analogue_forecasts(config, whitener, static, source, origins, steps)
+        moves += list(np.moveaxis(analogues, -1, 0) - prior.median)
+    features = [np.concatenate(state, -1)[:, :n], np.log(prior.size)]
+    if static is not None:
+        orders = min(config.path_order, NEIGHBOUR_ORDERS)
+        candidates, mixed = _from_neighbours(
+            static, orders, features[0], now, ahead, whitener.noise
+        )
+        level = _bounded(prior.median)
+        candidates.append(static.mix(level) - level)
+        moves, features = moves + candidates, features + mixed
+    by_instance = context.past_covariates(config, state, n)
+    by_instance += context.attributes(config, source, len(origins))
+    features += [part.repeat(n // part.shape[1], 1) for part in by_instance]
+
+    width = interval_width(quantiles) + _LEAST_WIDTH
+    offers = [output.offers.movedim(2, -1), quantiles[..., MEDIAN, None]]
+    moved = tensor(_in_window_units(moves, prior.median, whitener, own.units.scale))
+    in_widths = torch.cat([moved, *offers], -1) / width
+    proposals = in_widths[..., : len(PROPOSALS)].clamp(-LARGEST_PROPOSAL, LARGEST_PROPOSAL)
+    # What leaders add is measured from the series' linear forecast. The more they explain, the more
+    # it matters that the prior's forecast is not quite that one.
+    disagreement = in_widths[..., len(PROPOSALS)].clamp(-LARGEST_DISAGREEMENT, LARGEST_DISAGREEMENT)
+    explained = np.square(related.fit.leads.weights).sum(1, keepdims=True).clip(max=1)
+    proposals[..., 0] += tensor(explained) * disagreement
+    squashed = compress(in_widths / CANDIDATE_KNEE)
+
+    time = tensor(context.time_features(config, rows, targets, positions, steps))
     by_step = [
         output.step_state,
-        compress(all_candidates),
-        tensor(np.stack(step_features, -1)),
-        tensor(_time_features(config, rows, targets, positions, steps))[:, None].expand(shape),
+        squashed,
+        width.log(),
+        time[:, None].expand(*ahead.shape, -1),
     ]
     if related.fit.scaler is not None and rows.covariates is not None:
         z = related.fit.scaler.transform(rows.covariates[:, config.local_covariates])[0]
         last = (origins + config.horizon - 1 - rows.start)[:, None]
-        by_step.append(
-            tensor(_known_covariates(z, targets, last)).repeat_interleave(n // len(z), 1)
-        )
+        known = tensor(context.known_covariates(z, targets, last))
+        by_step.append(known.repeat_interleave(n // len(z), 1))
     dynamic = related.dynamic.scaled(1)
+    usual_error = (
+        whitener.inverse(np.ones((n, 1))) - whitener.inverse(np.zeros((n, 1)))
+    ) * np.sqrt(whitener.noise)
     return Batch(
         quantiles,
-        graph_candidates[..., : len(PROPOSALS)],
+        proposals * width,
         compress(tensor(own.window)),
-        torch.cat([output.series_state, tensor(np.concatenate(series_features, -1))], -1),
+        torch.cat([output.series_state, tensor(np.concatenate(features, -1))], -1),
         torch.cat(by_step, -1),
-        all_candidates,
-        tensor(steps, np.int64)[:, None].expand(median.shape),
+        squashed * (CANDIDATE_KNEE * width),
+        tensor(steps, np.int64)[:, None].expand(ahead.shape),
         tensor(dynamic.sources, np.int64),
         tensor(dynamic.weights),
         tensor(anomalies[:, :n, -config.window_length :]),
-        tensor(units.scale / _usual_error(whitener)),
+        tensor((own.units.scale / usual_error).clip(max=SIZE_LIMITS[1])),
     )
-
-
-def _usual_error(whitener: Any) -> np.ndarray:
-    """Return a size of each series' errors, in the data's units, that does not change by window."""
-    return whitener.inverse(np.sqrt(whitener.noise)) - whitener.inverse(0 * whitener.noise) + 1e-300
-
-
-def _past_covariates(config: ModelConfig, state: list[np.ndarray], n: int) -> list[np.ndarray]:
-    """Return (origin, instance, feature) recent values of the first past-only covariates."""
-    if not config.past:
-        return []
-    shaped = [x[:, n:].reshape(len(x), -1, len(config.past), x.shape[-1]) for x in state]
-    return [x[:, :, :MOST_PAST_COVARIATES, :2].reshape(*x.shape[:2], -1) for x in shaped]
-
-
-def _attributes(config: ModelConfig, source: Source, origins: int) -> list[np.ndarray]:
-    """Return (origin, instance, feature) attributes; categories share a few indicators."""
-    newest, parts = source.buffer.covariates[len(source.buffer.values) - 1], []
-    for column in config.attributes:
-        values = newest[:, column, None]
-        if column in config.nominal:
-            parts.append(values % CATEGORY_BUCKETS == np.arange(CATEGORY_BUCKETS))
-        else:
-            parts.append(np.nan_to_num(np.arcsinh(values)) / 2)
-    return [part[None].repeat(origins, 0) for part in parts]
-
-
-def _time_features(
-    config: ModelConfig, rows: Any, targets: np.ndarray, positions: np.ndarray, steps: np.ndarray
-) -> np.ndarray:
-    """Return (origin, step, feature): the step, each period's phase, the weekday and holidays."""
-    orders = np.arange(1, HARMONICS + 1)
-    cycles = [positions[..., None] / period % 1 * orders for period in config.periods]
-    parts = [np.log(steps.clip(max=config.horizon))[..., None] / 2]
-    parts += [wave(2 * np.pi * cycle) for cycle in cycles for wave in (np.sin, np.cos)]
-    if rows.dates is not None:
-        parts.append(rows.dates.weekday[targets, None] == np.arange(7))
-        parts.append(rows.dates.holiday_distance[targets, None] == np.arange(-1, 2))
-    return np.concatenate(parts, -1, dtype=np.float32)
-
-
-def _known_covariates(z: np.ndarray, targets: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """Return (origin, instance, step, feature): covariates at, just before and just after a step.
-
-    Rows after ``last``, the end of the horizon, are not read, since a forecast need not have them.
-    """
-    z = z.clip(-LARGEST_ANOMALY, LARGEST_ANOMALY)
-    before = moving_sum(z.astype(float), targets - COVARIATE_SPAN, COVARIATE_SPAN) / COVARIATE_SPAN
-    later = np.minimum(
-        targets[..., None] + np.arange(1, COVARIATE_SPAN + 1), np.maximum(last, targets)[..., None]
-    )
-    now = z[..., targets]
-    parts = [now, before - now, z[..., later].mean(-1) - now]
-    return np.concatenate(parts, 1).transpose(2, 0, 3, 1)

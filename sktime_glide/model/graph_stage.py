@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from sktime_glide.graphs.edges import Edges
-from sktime_glide.graphs.leads import accumulate, fit_leads, foreseen_innovations
+from sktime_glide.graphs.leads import MOST_LEADERS, accumulate, fit_leads, foreseen_innovations
 from sktime_glide.graphs.paths import follow_paths
 from sktime_glide.graphs.static import neighbour_graph
 from sktime_glide.model.clock import clock_positions
@@ -40,6 +40,7 @@ class Signals(NamedTuple):
 
     anomalies: np.ndarray
     innovations: np.ndarray
+    carried: np.ndarray  # (origin, node, step), what the autoregression carries into each
 
 
 def node_rows(config: ModelConfig, source: Source, rows: Observations) -> np.ndarray:
@@ -74,7 +75,7 @@ def fitted_graphs(config: ModelConfig, source: Source, origin: int, newcomers: b
         n, (whitener, innovations, seen) = len(rows.values), whiten(config, source, rows)
         lags = min(config.lead_lags, rows.values.shape[1] // 4)
         leads = Edges(np.zeros((n, 1), int), np.zeros((n, 1), np.float32), np.zeros((n, 1), int))
-        if lags and (config.dynamic_graph == "lagged" and n > 1 or config.past):
+        if lags and ((config.dynamic_graph == "lagged" and n > 1) or config.past):
             sources = innovations.copy()
             sources[:n] *= config.dynamic_graph == "lagged"
             leads = fit_leads(innovations[:n], seen[:n], sources, lags)
@@ -100,7 +101,12 @@ def signal_rows(config: ModelConfig) -> int:
 
 
 def recent_signals(
-    config: ModelConfig, whitener: Whitener, source: Source, origins: np.ndarray, length: int
+    config: ModelConfig,
+    whitener: Whitener,
+    source: Source,
+    origins: np.ndarray,
+    length: int,
+    steps: int = 0,
 ) -> Signals:
     """Return the ``length`` rows before each of the sorted origins; 0 before the first row."""
     start = int(origins[0]) - length - int(whitener.lags[-1]) - LONGEST_HOLD
@@ -109,7 +115,8 @@ def recent_signals(
     anomalies = whitener.anomalies(nodes, clock_positions(rows, nodes.shape[1]))
     series, ends = np.arange(len(nodes))[None], (origins - rows.start)[:, None]
     both = anomalies, whitener.innovations(anomalies, nodes == nodes)
-    return Signals(*(np.nan_to_num(trailing(x, series, ends, length), copy=False) for x in both))
+    windows = [np.nan_to_num(trailing(x, series, ends, length), copy=False) for x in both]
+    return Signals(windows[0], windows[1], whitener.carried(anomalies, ends[:, 0], steps))
 
 
 def lead_effects(
@@ -170,3 +177,37 @@ def trailing_forecast(
     )
     edges = Edges(places.numpy() % n, weights.gather(-1, places).numpy(), places.numpy() // n + 1)
     return np.take_along_axis(path, steps[:, None] - 1, -1), edges
+
+
+class Related(NamedTuple):
+    """What the graphs make of some origins."""
+
+    fit: GraphFit
+    signals: Signals
+    dynamic: Edges  # (origin, series, slot), between series
+    leads: np.ndarray  # (origin, series, slot, step), in the series' scales
+    autoregression: np.ndarray  # (origin, series, step) anomalies, from each series' own past
+    trailing: np.ndarray | None  # (origin, series, step) anomalies
+
+
+def relate(
+    config: ModelConfig,
+    fit: GraphFit,
+    lagged: LaggedGraph | None,
+    source: Source,
+    origins: np.ndarray,
+    steps: np.ndarray,
+) -> Related:
+    """Follow the lagged graphs from sorted origins that share their anchor."""
+    length, n = signal_rows(config), len(fit.responses)
+    reach = min(int(steps.max()), fit.responses.shape[1])
+    signals = recent_signals(config, fit.whitener, source, origins, length, reach)
+    leads = lead_effects(config, fit, signals, steps)
+    own = accumulate(signals.carried[:, :n], fit.responses, steps)
+    if lagged is not None:
+        whitener = fit.whitener.first(n)
+        path, edges = trailing_forecast(lagged, whitener, signals, steps, config.horizon)
+        return Related(fit, signals, edges, leads, own, path)
+    between_series = fit.leads.keep(fit.leads.sources < n).widened(MOST_LEADERS)
+    edges = Edges(*(part[None].repeat(len(origins), 0) for part in between_series))
+    return Related(fit, signals, edges, leads, own, None)

@@ -15,7 +15,8 @@ from sktime_glide.nn.sparse import SparseGraph
 from sktime_glide.prior.config import LEVELS, MEDIAN
 from sktime_glide.prior.network import interval_width, quantiles_around
 
-FAMILIAR, UNFAMILIAR = 1.2, 1.8  # multiples of the envelope
+FAMILIAR, UNFAMILIAR = 1.1, 1.5  # multiples of the envelope
+LEAST_ENVELOPE = 0.5
 LARGEST_STRETCH = 3.0  # of a gap's logarithm
 SPREAD_LEVEL = 0.9  # the paper's network gives the distances to this quantile and its opposite
 _GAPS = np.arange(len(LEVELS) - 1)
@@ -87,7 +88,7 @@ class Correction(LocalModel):
         sizes = config.hidden_size, config.path_order
         self.network = CorrectionNetwork(n_series, config.window_length, widths, *sizes, generator)
         self.register_buffer("stretched", torch.tensor(_STRETCHED), False)
-        self.register_buffer("envelope", torch.ones(n_series, widths[-1]))
+        self.register_buffer("envelope", torch.full((n_series, widths[-1]), LEAST_ENVELOPE))
 
     def note(self, batch: Batch) -> None:
         """Widen the envelope to a batch that is trained on."""

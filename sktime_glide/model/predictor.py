@@ -10,15 +10,15 @@ from scipy.special import ndtri
 from torch import Tensor
 
 from sktime_glide.graphs.edges import Edges
-from sktime_glide.model.batch import Batch, Related, make_batch, relate
+from sktime_glide.model.batch import Batch, make_batch
 from sktime_glide.model.config import ModelConfig
-from sktime_glide.model.graph_stage import GraphFit, fade, fitted_graphs
+from sktime_glide.model.graph_stage import GraphFit, Related, fade, fitted_graphs, relate
 from sktime_glide.model.local import LocalModel, layer_graph
 from sktime_glide.model.prior_stage import SHORT_WINDOW, clock_stride, prior_forecast
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.lagged import LaggedGraph
 from sktime_glide.preprocessing.windows import blocks
-from sktime_glide.prior.config import LEVELS, MEDIAN
+from sktime_glide.prior.config import LEVELS
 from sktime_glide.prior.inputs import Units
 from sktime_glide.prior.network import PriorNetwork
 from sktime_glide.uncertainty.marginals import Marginals

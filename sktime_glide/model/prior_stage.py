@@ -94,7 +94,7 @@ def prior_forecast(
     """Forecast (origin, step) steps from sorted origins that share their anchors."""
     first, n = int(origins[0]), source.buffer.values.shape[1]
     length = SHORT_WINDOW if first - source.buffer.start <= SHORT_WINDOW else prior.config.window
-    rows = observe_for_prior(config, source, origins, int(steps.max()), length)
+    rows = observe_for_prior(config, source, origins, max(int(steps.max()), config.horizon), length)
     rows, sun = rows._replace(neighbours=neighbours), sun_followers(config, source, first)
     parts, order = [], []
     for wall_clock in (True, False):
@@ -129,6 +129,7 @@ class _Cuts(NamedTuple):
     series: np.ndarray
     ends: np.ndarray
     steps: np.ndarray
+    ages: np.ndarray  # rows between the window's end and the origin
     lone_value: np.ndarray  # for a series long silent, its last value
     silent: np.ndarray
 
@@ -163,6 +164,7 @@ def _cuts(
         series.repeat(len(origins)),
         ends.ravel(),
         ahead.reshape(-1, steps.shape[1]),
+        (cutoffs + 1 - ends).clip(0).ravel(),
         lone_value.ravel(),
         silent.ravel(),
     )
@@ -176,12 +178,14 @@ def _run(
     cuts: _Cuts,
     length: int,
 ) -> PriorForecast:
-    series, ends, steps, lone_value, silent = cuts
+    series, ends, steps, ages, lone_value, silent = cuts
     windows = trailing(rows.values, series, ends, length)
     windows[silent] = np.nan
     windows[silent, -1] = np.nan_to_num(lone_value[silent])
     within = np.where(silent[:, None], 1, steps)
-    references = [path.at(series, ends, length, within) for path in paths]
+    references = [
+        path.at(series, ends, length, within, ages[:, None] + config.horizon) for path in paths
+    ]
     period = prior.config.folded_period(config.periods)
     inputs, units = describe(windows, steps, period, references, prior.config)
     device = prior.read_series.weight.device

@@ -57,9 +57,8 @@ class CorrectionNetwork(nn.Module):
         self.before = GatedBlock(hidden_size, generator)
         self.glide = GLIDELayer(hidden_size, half, path_order, generator=generator)
         self.merge = Dense(half, hidden_size, generator)
-        self.after = GatedBlock(hidden_size, generator)
         self.read_step = Dense(step_features, hidden_size, generator)
-        self.decoder = GatedBlock(hidden_size, generator)
+        self.series_to_step = Dense(hidden_size, 2 * hidden_size, generator)
         self.prediction = Dense(hidden_size, candidates + SHAPE_OUTPUTS, generator, gain=0)
 
     def forward(
@@ -77,7 +76,8 @@ class CorrectionNetwork(nn.Module):
         """
         hidden = self.read_series(torch.cat([self.temporal(window), features], -1))
         hidden = self.before(hidden + self.embedding[series])
-        hidden = self.after(hidden + self.merge(self.glide(hidden, *graphs)))
-        step = self.decoder(hidden[..., None, :] + self.read_step(step_features))
-        gates, shape = self.prediction(functional.silu(step)).tensor_split([-SHAPE_OUTPUTS], -1)
+        hidden = hidden + self.merge(self.glide(hidden, *graphs))
+        shift, gain = self.series_to_step(hidden)[..., None, :].chunk(2, -1)
+        step = functional.silu(self.read_step(step_features) + shift) * (1 + gain)
+        gates, shape = self.prediction(step).tensor_split([-SHAPE_OUTPUTS], -1)
         return GATE_GAIN * (gates * candidates).sum(-1), OUTPUT_GAIN * shape

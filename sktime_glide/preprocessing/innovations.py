@@ -20,6 +20,8 @@ PROFILE_CYCLES = 4  # a seasonal profile needs this many
 TAIL_LEVEL, LEAST_LIMIT = 0.99, 4.0  # surprises count up to this quantile, or this many deviations
 BAD_READING = 3.0  # and not at all beyond this many times that limit
 WIDEST_ANOMALY = 4.0  # in fitting, anomalies count up to this many scales
+EXCURSION_ROWS = 200  # with fewer, the 1% quantiles could be a single bad reading
+NORMAL_RANGE = 3.29  # deviations between the 5% and 95% quantiles
 UNIT_ROOT_STATISTIC, UNIT_ROOT_REVERSION = 25.0, 0.2
 
 
@@ -47,8 +49,14 @@ class Whitener(NamedTuple):
 
     def inverse(self, z: np.ndarray) -> np.ndarray:
         """Undo :meth:`forward`."""
-        bent = z * self.scale + self.centre
-        return np.where(self.knee > 0, self.knee * np.sinh(bent.clip(-40, 40)), bent)
+        values, skewed = z * self.scale + self.centre, self.knee[:, 0] > 0
+        values[..., skewed, :] = self.knee[skewed] * np.sinh(values[..., skewed, :].clip(-40, 40))
+        return values
+
+    def slope(self, z: np.ndarray) -> np.ndarray:
+        """Return the derivative of :meth:`inverse`."""
+        bent = (z * self.scale + self.centre).clip(-40, 40)
+        return self.scale * np.where(self.knee > 0, self.knee * np.cosh(bent), 1)
 
     def season(self, positions: np.ndarray) -> np.ndarray:
         """Return the (series, ...) seasonal profile at these positions of the clock."""
@@ -65,6 +73,19 @@ class Whitener(NamedTuple):
         return errors.clip(-self.limit, self.limit) * (
             seen & (np.abs(errors) < BAD_READING * self.limit)
         )
+
+    def carried(self, anomalies: np.ndarray, ends: np.ndarray, steps: int) -> np.ndarray:
+        """Return (origin, series, step): what the rows before each end add to the next ones.
+
+        They are in the innovations' units, so their responses sum to the autoregression's forecast.
+        """
+        n = len(self.weights)
+        carried = np.zeros((len(ends), n, steps), np.float32)
+        padded = np.pad(anomalies[:n], [(0, 0), (self.lags[-1], 0)]).T
+        for lag, weight in zip(self.lags, (self.weights / self.noise).T, strict=True):
+            rows = ends[:, None] + self.lags[-1] - lag + np.arange(min(lag, steps))
+            carried[..., :lag] += (padded[rows] * weight).mT
+        return carried
 
     def responses(self, steps: int) -> np.ndarray:
         """Return (series, step): how much of an innovation is left after 0, 1, ... rows."""
@@ -103,10 +124,12 @@ def _errors(anomalies: np.ndarray, lags: np.ndarray, weights: np.ndarray) -> np.
 
 def location_and_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each series' median, and a robust size that is 1 for standard normal values."""
-    least, low, median, high, most = np.hsplit(
-        np.nan_to_num(order_statistics(values, (0, 0.05, 0.5, 0.95, 1))), 5
-    )
-    width = np.where(high > low, high - low, most - least) / 3.29
+    ranks = np.nan_to_num(order_statistics(values, (0, 0.01, 0.05, 0.5, 0.95, 0.99, 1)))
+    least, lower, low, median, high, higher, most = np.hsplit(ranks, 7)
+    # A series that is mostly still is measured by its excursions, which are not bad readings.
+    excursions = np.maximum(higher - median, median - lower) / WIDEST_ANOMALY
+    width = np.maximum((high - low) / NORMAL_RANGE, excursions * (values.shape[1] > EXCURSION_ROWS))
+    width = np.where(width > 0, width, (most - least) / NORMAL_RANGE)
     return median, np.where(width > 0, width, np.abs(median) + (median == 0))
 
 

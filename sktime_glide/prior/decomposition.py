@@ -17,6 +17,7 @@ from sktime_glide.prior.config import PriorConfig
 TINY = 1e-6
 LARGEST = 1e6  # in units of the window's range; beyond it, squares would overflow
 ZERO_MARGIN = 0.02  # ratios are taken from this share of the mean below zero, so zeros are safe
+FARTHEST_BASE = 200.0  # in ranges; from so far below, ratios and differences are the same
 RATIO_LIMITS = (-0.97, 8.0)
 EDGE_WEIGHT = 0.15  # of the newest half cycle, whose trend is not centred on it
 RANGE_LEVELS = (0.0, 0.1, 0.5, 0.9, 1.0)
@@ -69,7 +70,9 @@ def standardise(windows: np.ndarray, period: float) -> Standardised:
     zero = _rescale(0 * median, median, unit)
     clean = np.maximum(clean, np.where(positive, zero, -np.inf))
     mean = np.einsum("wt,wt->w", clean, weight)[:, None] / weight.sum(1, keepdims=True)
-    base = np.where(positive, zero - ZERO_MARGIN * (mean - zero) - TINY, -LARGEST)
+    base = np.where(positive, zero - ZERO_MARGIN * (mean - zero) - TINY, -np.inf).clip(
+        -FARTHEST_BASE
+    )
     ranks, is_zero = _rescale(ranks, median, unit), (windows == 0).astype(np.float32)
     return Standardised(
         raw, clean, weight, median, unit, ranks, zero, base, positive, positive & whole, is_zero

@@ -14,12 +14,16 @@ from sktime_glide.prior.features import (
     pairs,
     weighted_mean,
 )
-from sktime_glide.references.path import Reference
+from sktime_glide.references.path import NEARBY, Reference
 
 MIN_OVERLAP = 4  # rows of the window on which a reference must be judged
 RECENT_ERRORS = 8
+BASE_OFFSET = 3  # of the level's memories, the one at which a reference is first offered
 LARGEST_RATIO = 5.0
 LARGEST_CANDIDATE = 300.0  # in scales
+# How a step stands out from the rows beside it, and from those further off.
+_DETAILS = np.array([[1, -0.5, -0.5, 0, 0], [1, 0, 0, -0.5, -0.5]], np.float32).T
+N_DETAILS = _DETAILS.shape[1]  # the last offers: the details that the season does not have
 LEAST_WEIGHT = 1e-6  # below it, a smoothed value has no recent row behind it
 
 
@@ -32,7 +36,10 @@ def judge(
     0 where the reference has no value or could not be judged.
     """
     window, weights, per_scale = series.window, series.filters, series.per_scale
-    past, future = window.rescale(reference.past), window.rescale(reference.future)
+    past = window.rescale(reference.past)
+    nearby = window.rescale(reference.future.reshape(len(past), -1)).reshape(reference.future.shape)
+    future = nearby[..., 0]
+    nearby = np.nan_to_num(np.where(nearby == nearby, nearby, future[..., None]), copy=False)
     known = past == past
     seen = window.seen * known
     usable = (future == future) & (seen.sum(1, keepdims=True) >= MIN_OVERLAP)
@@ -41,27 +48,34 @@ def judge(
     foreseen = np.abs(window.raw - past) < np.abs(window.clean - past)
     restored = (window.raw - window.clean) * foreseen
     actual, adjusted = window.clean + restored, series.views[ADDITIVE] + restored
-    plain_past, plain_future = past, future
+    plain_past, plain_nearby = past, nearby
     if series.seasons is not None:
         seasons = series.seasons
         profile = seasons.profiles(seasons.cycles(past - seasons.trend(past)))[:, USUAL, None]
         plain_past = past - seasons.unfold(profile[:, 0])
-        plain_future = future - series.at_phases(profile, steps)[..., 0]
+        around = (steps[..., None] + NEARBY).reshape(len(steps), -1)
+        plain_nearby = nearby - series.at_phases(profile, around).reshape(nearby.shape)
 
     error = actual - past
     levels = weights.levels + LEAST_WEIGHT * weights.levels[:, -1:]
     offset, level, plain_level = weighted_mean(np.stack([error, past, plain_past]), seen, levels)
     height = level - window.base
     ratio = (1 + offset / np.maximum(height, TINY)).clip(0, LARGEST_RATIO)[:, USUAL:]
-    start = series.centre + default / per_scale
-    miss = (future - start)[..., None]
+    # The first offer is the reference at the series' level, and the others are changes to it. So
+    # where a reference is exact, nothing large has to cancel.
+    shift = offset[:, None, BASE_OFFSET, None]
+    first = (future - series.centre - default / per_scale)[..., None] + shift
     above_base = (future - window.base)[..., None]
     candidates = [
-        miss,
-        miss + offset[:, None],
-        miss + above_base * (ratio[:, None] - 1) * window.positive[..., None],
-        plain_future[..., None] - plain_level[:, None],
+        first,
+        -shift,
+        offset[:, None] - shift,
+        (above_base * (ratio[:, None] - 1) - shift) * window.positive[..., None],
+        plain_nearby[..., :1] - plain_level[:, None] - first,
         future[..., None] - level[:, None, -2:],
+        _seasonal_errors(series, (error - offset[:, -1:]) * seen, steps),
+        nearby @ _DETAILS,
+        plain_nearby @ _DETAILS,
     ]
     scaled = by_step(candidates, steps.shape[1]) * per_scale[..., None]
 
@@ -84,6 +98,15 @@ def judge(
         scaled.clip(-LARGEST_CANDIDATE, LARGEST_CANDIDATE),
         usable.astype(np.float32),
     )
+
+
+def _seasonal_errors(series: Description, errors: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Return (window, step, kind): the reference's errors at each step's phase, less their level."""
+    if series.seasons is None:
+        return np.zeros((len(steps), 1, len(series.config.season_decays) + 1), np.float32)
+    cycles = series.seasons.cycles(errors)
+    profiles = np.concatenate([cycles[:, -1:], series.seasons.profiles(cycles)], 1)
+    return series.at_phases(profiles - profiles.mean(-1, keepdims=True), steps)
 
 
 def _agreement(

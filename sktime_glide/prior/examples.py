@@ -147,11 +147,12 @@ def cut_windows(
     paths = [maker.path(None, observed) for maker in makers]
     paths = [paths[k] for k in rng.permutation(len(paths))[: REFERENCES - len(table.explained)]]
     paths += [Path(explained) for explained in table.explained]
-    references = [path.at(series, ends, length, steps) for path in paths]
+    horizons = np.minimum(clock.horizon, rows - ends)[:, None]
+    references = [path.at(series, ends, length, steps, horizons) for path in paths]
     for k, reference in enumerate(references):
         if reference.explanatory:
             references[k] = _levelled(rng, reference, windows)
-    absent = Path(np.full_like(values, np.nan)).at(series, ends, length, steps)
+    absent = Path(np.full_like(values, np.nan)).at(series, ends, length, steps, horizons)
     inputs, units = describe(windows, steps, period, references or [absent], config)
     padding = [(0, 0), (0, REFERENCES - inputs.usable.shape[1])]
     padded = {
@@ -171,5 +172,6 @@ def _levelled(rng: np.random.Generator, reference: Any, windows: np.ndarray) -> 
     actual, past = (np.nanmean(x + 0 * actual, 1, keepdims=True) for x in (actual, past))
     by_ratio = (actual > 0) & (np.nanmin(reference.past, 1, keepdims=True) >= 0) & (past > 0)
     ratio = np.where(by_ratio, actual / np.where(by_ratio, past, 1), 1)
-    past_values, future = ((x - past) * ratio + actual for x in reference[:2])
-    return reference._replace(past=past_values, future=future)
+    shift = actual - past * ratio
+    future = reference.future * ratio[..., None] + shift[..., None]
+    return reference._replace(past=reference.past * ratio + shift, future=future)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sktime_glide.preprocessing.seasons import phase
+from sktime_glide.preprocessing.seasons import fold, phase
 from sktime_glide.preprocessing.windows import order_statistics
+from sktime_glide.prior import earlier_cycles
 from sktime_glide.prior.config import PriorConfig, filters
 from sktime_glide.prior.decomposition import TINY, Season, Seasons, Standardised, standardise
 
@@ -17,6 +18,7 @@ MOVE_LEVELS = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 MOVE_ROWS = 128
 CORRELATION_LAGS = (1, 2, 3, 4, 7)
 CLIP = 5.0  # scaled changes count up to this size in correlations
+FAR_FROM_ZERO = 50.0  # scales; beyond it, a higher level changes nothing
 LARGEST_GROWTH = 2.0  # of the logarithm, in an exponential trend
 
 
@@ -65,6 +67,7 @@ class Description:
         self.window = window = standardise(windows, period)
         self.filters = filters(config, windows.shape[1])
         self.seasons = Seasons(window.seen, period, config) if period > 1 else None
+        self.phases = fold(windows.shape[1], period).phases
         self.season, self.views = _views(window, self.seasons, len(config.season_decays))
         self.smoothed = self._smooth()
         self.centre = self.smoothed.level[ADDITIVE, :, USUAL, None]
@@ -112,7 +115,8 @@ class Description:
             in_blocks / np.diff(config.block_edges),
         ]
         statistics = [
-            self.relative(np.hstack([level, window.range, window.zero])),
+            self.relative(np.hstack([level, window.range])),
+            self.relative(window.zero).clip(-FAR_FROM_ZERO, FAR_FROM_ZERO),
             6 * slope * self.per_scale,
             self.log_size(volatility),
             10 * weighted_mean(np.sign(outliers), seen, memories[:, -2:]),
@@ -181,7 +185,12 @@ class Description:
         real = np.where(window.seen > 0, self.views[ADDITIVE], np.nan)
         medians = [order_statistics(real[:, -span:], (0.5,)) for span in config.median_spans]
         cycles, moved = self._earlier_cycles(steps)
+        carried, carry_features = self._carried_over(steps)
+        # A level shift bends the mean profiles, but not the median one.
+        robust = window.clean - self.season.additive[:, -1].take(self.phases, 1)
+        robust = weighted_mean(robust, window.seen, self.filters.levels[:, 1:4])[:, None]
         absolute = [
+            robust + additive[..., -1:],
             level[RAW],
             level[MULTIPLICATIVE] + (level[MULTIPLICATIVE] - base) * factor,
             cycles,
@@ -191,6 +200,7 @@ class Description:
         candidates = [
             *(part - (centre + usual) for part in absolute),
             level[ADDITIVE] - centre,
+            carried,
             np.hstack(medians)[:, None] - centre,
             slope[ADDITIVE] * far,
             slope[ADDITIVE][..., :2] * damped,
@@ -212,12 +222,26 @@ class Description:
             np.log(noise * per_scale + 0.01),
             2 * np.log((noise + 1e-3) / (mean_noise + 1e-3))[..., USUAL:],
             evidence,
-            (centre + usual - window.zero[..., None]) * per_scale,
+            carry_features,
+            ((centre + usual - window.zero[..., None]) * per_scale).clip(
+                -FAR_FROM_ZERO, FAR_FROM_ZERO
+            ),
             (centre + usual - window.range[:, None, -1:]) * per_scale,
         ]
         count = steps.shape[1]
         scaled = by_step(candidates, count) * per_scale
         return (usual * per_scale)[..., 0], scaled, by_step(features, count)
+
+    def _carried_over(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return (window, step, ...) corrections from how earlier cycles went on, and features."""
+        if self.seasons is None:
+            widths = earlier_cycles.N_CANDIDATES, earlier_cycles.N_FEATURES
+            return tuple(np.zeros((len(steps), 1, k), np.float32) for k in widths)  # type: ignore[return-value]
+        slow = self.smoothed.level[ADDITIVE, :, -1:]
+        anomalies, profile = self.views[ADDITIVE] - slow, self.season.additive[:, USUAL]
+        candidates, features = earlier_cycles.carried_over(self.seasons, anomalies, profile)
+        moved = self.at_phases(candidates, steps) + (slow - self.centre)[..., None]
+        return moved, self.at_phases(features, steps)
 
     def _earlier_cycles(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the last cycles' values at each step, as they were and moved to the last row."""

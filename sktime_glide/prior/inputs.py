@@ -8,7 +8,7 @@ import numpy as np
 from sktime_glide.prior.config import PriorConfig
 from sktime_glide.prior.evidence import judge
 from sktime_glide.prior.features import Description
-from sktime_glide.references.path import Reference
+from sktime_glide.references.path import NEARBY, Reference
 
 
 class PriorInputs(NamedTuple):
@@ -59,4 +59,5 @@ def describe(
 def example_inputs(config: PriorConfig) -> PriorInputs:
     """Describe one made-up window, from which the network reads the widths of its inputs."""
     window, steps = np.ones((1, config.shortest_window)), np.ones((1, 1), int)
-    return describe(window, steps, 1, [Reference(window, window[:, :1], False)], config)[0]
+    reference = Reference(window, np.ones((1, 1, len(NEARBY))), explanatory=False)
+    return describe(window, steps, 1, [reference], config)[0]

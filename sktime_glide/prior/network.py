@@ -9,10 +9,12 @@ from torch.nn import functional
 from sktime_glide.nn.blocks import GatedBlock, compress
 from sktime_glide.nn.dense import Dense
 from sktime_glide.prior.config import LEVELS, MEDIAN, PriorConfig
+from sktime_glide.prior.evidence import N_DETAILS
 from sktime_glide.prior.inputs import PriorInputs, example_inputs
 
 GATE_GAIN, OUTPUT_GAIN = 0.1, 0.3  # keep the first steps of training gentle
 LOG_GAP_START, LOG_GAP_LIMITS = -0.8, (-9.0, 7.0)  # of the gaps between adjacent quantiles
+BID_START = -1.0  # the logarithm of a reference's weight against the series' own, untrained
 LARGEST_CANDIDATE = 3000.0
 
 
@@ -59,7 +61,7 @@ class PriorNetwork(nn.Module):
             {
                 "gates": Dense(step, sizes.candidates, generator, gain=0),
                 "quantiles": Dense(step, len(LEVELS) + 1, generator, gain=0),
-                "offers": Dense(narrow, sizes.offers + 2, generator, gain=0),
+                "offers": Dense(narrow, sizes.offers + N_DETAILS + 2, generator, gain=0),
             }
         )
 
@@ -85,11 +87,15 @@ class PriorNetwork(nn.Module):
         if has_references:
             offer = functional.silu(offer + self.step_to_offer(step)[:, None])
             offer = self.output["offers"](offer + functional.silu(self.weigh_offer(offer))).float()
-            offers = GATE_GAIN * (offer[..., 2:] * inputs.offers).sum(-1)
+            offer, detail_gates = offer.tensor_split([-N_DETAILS], -1)
+            offers = inputs.offers[..., 0] + GATE_GAIN * (offer[..., 2:] * inputs.offers).sum(-1)
             offers = (offers + OUTPUT_GAIN * offer[..., 1] * own[:, None]) * inputs.usable
-            bids = offer[..., 0].clamp(-15, 15).exp() * inputs.usable
+            bids = (offer[..., 0] + BID_START).clamp(-15, 15).exp() * inputs.usable
             offers = offers - own[:, None] * inputs.usable
             mixed = (bids * offers).sum(1) / (1 + bids.sum(1))
+            # A reference can be wrong in its level and still be right in its sharp turns.
+            details = OUTPUT_GAIN * (detail_gates * inputs.offers[..., -N_DETAILS:]).sum(-1)
+            mixed = mixed + (details * inputs.usable).sum(1) / inputs.usable.sum(1).clamp(min=1)
             own, offers = own + mixed, (offers - mixed[:, None]) * inputs.usable
         shape = OUTPUT_GAIN * self.output["quantiles"](step).float()
         gaps = (shape[..., 2:] + shape[..., 1:2] + LOG_GAP_START).clamp(*LOG_GAP_LIMITS).exp()

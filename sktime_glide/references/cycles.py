@@ -9,7 +9,7 @@ from sktime_glide.preprocessing.windows import blocks, moving_sum
 from sktime_glide.references.base import Observations, Problem
 from sktime_glide.references.path import Path
 
-FEW_CYCLES, MANY_CYCLES = 5, 28
+FEW_CYCLES, MANY_CYCLES = 6, 28
 LONGEST_REACH = 8200  # rows
 
 

@@ -7,12 +7,14 @@ import numpy as np
 from sktime_glide.preprocessing.seasons import phase
 from sktime_glide.preprocessing.windows import trailing
 
+NEARBY = np.array([0, -1, 1, -3, 3])  # the rows around a step that are given; its own comes first
+
 
 class Reference(NamedTuple):
     """A closed-form forecast that also reaches back over the window, where it can be judged."""
 
     past: np.ndarray  # (window, time), NaN where it has no value
-    future: np.ndarray  # (window, step)
+    future: np.ndarray  # (window, step, nearby row)
     explanatory: bool  # whether it knows the future's causes, or only repeats the past
 
 
@@ -24,12 +26,26 @@ class Path(NamedTuple):
     level: np.ndarray | None = None  # added to the values, as it stood at the cutoff
     doubt: np.ndarray | None = None  # the deviation that unknown covariates add
 
-    def at(self, series: np.ndarray, ends: np.ndarray, length: int, steps: np.ndarray) -> Reference:
-        """Cut out the ``length`` rows before each end, and the (window, step) steps after it."""
-        ahead = steps - 1 if self.period is None else phase(steps - 1, self.period)
+    def at(
+        self,
+        series: np.ndarray,
+        ends: np.ndarray,
+        length: int,
+        steps: np.ndarray,
+        horizons: np.ndarray,
+    ) -> Reference:
+        """Cut out the ``length`` rows before each end, and the (window, step) steps after it.
+
+        No row is read that lies beyond both the step and its window's horizon, which is (window, 1).
+        """
+        ahead = steps[..., None] - 1 + NEARBY
+        if self.period is None:
+            ahead = np.minimum(ahead, np.maximum(steps, horizons)[..., None] - 1)
+        else:
+            ahead = np.where(ahead < 0, ahead, phase(ahead, self.period))
         past = trailing(self.values, series, ends, length)
-        future = self.values[series[:, None], ends[:, None] + ahead]
+        future = self.values[series[:, None, None], (ends[:, None, None] + ahead).clip(0)]
         if self.level is not None:
             level = self.level[series, ends - 1, None]
-            past, future = past + level, future + level
+            past, future = past + level, future + level[..., None]
         return Reference(past, future, explanatory=self.period is None)

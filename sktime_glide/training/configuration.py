@@ -3,6 +3,7 @@
 import numpy as np
 
 from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.model.analogues import analogue_reach
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.prior_stage import LONGEST_SILENCE
 from sktime_glide.preprocessing.innovations import LONGEST_HOLD, LONGEST_LAG, location_and_range
@@ -85,6 +86,7 @@ def configure(rows: RowBuffer, settings: ModelSettings, prior: PriorConfig) -> M
     window = settings.window_length or max(min(WINDOW_LENGTH, length // 4), 2)
     reach = max((maker.reach for maker in references), default=0)
     reads = [
+        analogue_reach(periods),
         memory + min(memory, length) // (refits + 1),
         *(maker.memory + maker.stride for maker in references),
         2 * prior.window + LONGEST_SILENCE + reach + round(max(periods[:1], default=0)),

@@ -14,6 +14,7 @@ from sktime_glide.model.predictor import Predictor
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.sparse import DENSE_SERIES, SparseGraph
 from sktime_glide.prior.loss import Targets, pinball, targets
+from sktime_glide.prior.network import interval_width
 
 SAMPLED_STEPS, FEW_SAMPLED_STEPS, MANY_WINDOWS = 6, 3, 100_000
 EARLY_STEPS = 1.2  # the power that tilts sampled steps towards the first
@@ -22,6 +23,8 @@ SEEDS = 48  # series drawn for a step on a large panel, to which their sources a
 # A window's loss counts by this power of its scale: between judging calm and wild windows alike,
 # which learns fastest, and judging them in the data's units, which is what users score.
 IMPORTANCE_POWER, IMPORTANCE_LIMITS = 0.6, (0.01, 10.0)
+EVENING_POWER, LEAST_RELATIVE_LOSS = 0.7, 0.5  # by which the series' losses are evened out
+NARROW_POWER = 0.5  # steps with narrow intervals count for more, or the far ones would drown them
 
 
 class Examples(NamedTuple):
@@ -73,14 +76,23 @@ def make_examples(
             *(torch.from_numpy(x).to(predictor.device) for x in targets(actual, units, rng))
         )
         importance = batch.importance.clamp(*IMPORTANCE_LIMITS) ** IMPORTANCE_POWER
+        width = interval_width(batch.quantiles)[..., 0] + 1e-4
+        importance = (
+            importance * (width.mean(-1, keepdim=True) / width).clamp(max=20) ** NARROW_POWER
+        )
         parts = [*batch, *truth._replace(weights=truth.weights * importance)]
         whole = whole or [part.new_empty((len(origins), *part.shape[1:])) for part in parts]
         for tensor, part in zip(whole, parts, strict=True):
             tensor[group] = part
     size = len(Batch._fields)
-    return Examples(
-        torch.from_numpy(origins).to(predictor.device), Batch(*whole[:size]), Targets(*whole[size:])
-    )
+    batch, truth = Batch(*whole[:size]), Targets(*whole[size:])
+    if config.use_prior:  # no series may outweigh the others by the size of its errors alone
+        usual = pinball(batch.quantiles, truth, KNEE).sum((0, 2)) / (truth.weights > 0).sum(
+            (0, 2)
+        ).clamp(min=1)
+        relative = usual / (usual[usual > 0].nanmedian().nan_to_num(1))
+        truth.weights.div_(relative.clamp(min=LEAST_RELATIVE_LOSS)[:, None] ** EVENING_POWER)
+    return Examples(torch.from_numpy(origins).to(predictor.device), batch, truth)
 
 
 def network_losses(

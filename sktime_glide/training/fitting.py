@@ -1,6 +1,5 @@
 """Fitting a model from scratch."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -25,17 +24,20 @@ from sktime_glide.training.switching import affordable_origins
 from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
 from sktime_glide.uncertainty.scores import HeldOut, Scorer
 
-TRAINING_WINDOWS = int(os.environ.get("TW", 24_000))  # origins times series
+# The effort on a table of USUAL_CELLS values. It grows as this power of their number, within limits.
+TRAINING_WINDOWS, TRAINING_STEPS = 20_000, 380  # windows are origins times series
+USUAL_CELLS, EFFORT_POWER, EFFORT_LIMITS = 100_000, 0.4, (0.3, 2.0)
 SHARE_WINDOWS = 1500  # where only the graphs' shares are to be set
-PAPER_WINDOWS = 200_000
-MOST_STEPS, FEWEST_STEPS, EPOCHS = int(os.environ.get("MS", 400)), 60, int(os.environ.get("EP", 8))
-PAPER_STEPS = 600
+PAPER_WINDOWS, PAPER_STEPS = 200_000, 600
+FEWEST_STEPS, EPOCHS = 60, 8
 SEARCH_SHARE = 0.7  # of the steps, at most, are taken before the held-out rows join in
 CHECKS, PATIENCE = 6, 2
 RECENT_SHARE = 0.25  # of the last steps' origins are held-out ones
-LEAST_EVIDENCE = float(
-    os.environ.get("LE", 30.0)
-)  # independent held-out errors; with fewer, the prior decides
+LEAST_EVIDENCE = 30.0  # independent held-out errors; with fewer, the prior decides
+
+
+def _effort(rows: RowBuffer) -> float:
+    return float(np.clip((rows.values.size / USUAL_CELLS) ** EFFORT_POWER, *EFFORT_LIMITS))
 
 
 def _worth_training(predictor: Predictor, split: Split, options: TrainingOptions) -> bool:
@@ -51,7 +53,9 @@ def _origins_to_prepare(predictor: Predictor, source: Source, trains: bool) -> i
             predictor.lagged or predictor.graphs(source, config.fit_stop).leads.weights.any()
         )
         return SHARE_WINDOWS // n if has_leads else 0
-    count = (TRAINING_WINDOWS if config.use_prior else PAPER_WINDOWS) // n
+    count = (
+        int(TRAINING_WINDOWS * _effort(source.buffer) if config.use_prior else PAPER_WINDOWS) // n
+    )
     return min(count, affordable_origins(n, config.trailing_lags)) if predictor.lagged else count
 
 
@@ -136,7 +140,7 @@ def _train(
     newer = everything[origins >= split.row]
     older = everything[: max(len(origins) - len(newer), 1)]
     size = batch_size(options, len(predictor.newcomers), len(older))
-    most = MOST_STEPS if config.use_prior else PAPER_STEPS
+    most = TRAINING_STEPS * _effort(source.buffer) if config.use_prior else PAPER_STEPS
     passes = EPOCHS * len(origins) * max(len(predictor.newcomers) // 256, 1)
     steps = options.max_steps or int(np.clip(passes // size, FEWEST_STEPS, most))
     search, held_out = max(int(SEARCH_SHARE * steps), 1), examples.take(slice(int(newer[0]), None))

@@ -19,8 +19,8 @@ from sktime_glide.training.examples import Examples, network_losses
 from sktime_glide.training.settings import TrainingOptions
 from sktime_glide.training.shares import share_losses
 
-WINDOWS_A_BATCH, BATCH_ORIGINS = 384, (3, 128)  # origins times series; the fewest and most origins
-WEIGHT_DECAY = 0.1
+WINDOWS_A_BATCH, BATCH_ORIGINS = 288, (3, 128)  # origins times series; the fewest and most origins
+WEIGHT_DECAY = 0.7
 _WINDOWS_A_PASS = 2048
 
 

@@ -7,7 +7,7 @@ from sktime_glide.prior.config import MEDIAN
 from sktime_glide.training.examples import Examples
 
 LOCAL_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
-DOUBT = 0.6  # standard errors by which a share's gain is marked down
+DOUBT = 0.5  # standard errors by which a share's gain is marked down
 FEW_ORIGINS = 6.0  # with this few independent origins, it is marked down twice as much
 GRAPH_SHARE, GRAPH_SHARE_LIMITS = 0.5, (0.0, 1.2)  # before any evidence
 # The precision with which that guess holds the table's share, and the table's a series' share.
@@ -58,9 +58,9 @@ def share_losses(examples: Examples, corrected: torch.Tensor) -> np.ndarray:
 
 
 def local_share(evidence: np.ndarray, independent: float) -> float:
-    """Return the share with the best gain over no correction, less what chance could give."""
+    """Raise the share for as long as each rise gains more than chance could give it."""
     if len(evidence) < 2:
         return 0.0
-    gains, independent = evidence[:, 1:2] - evidence[:, 1:], min(independent, len(evidence))
+    gains, independent = -np.diff(evidence[:, 1:]), min(independent, len(evidence))
     doubt = DOUBT * (1 + FEW_ORIGINS / independent) * gains.std(0, ddof=1) / independent**0.5
-    return LOCAL_SHARES[int(np.nan_to_num(gains.mean(0) - doubt, nan=-1).argmax())]
+    return LOCAL_SHARES[int(np.append(gains.mean(0) > doubt, False).argmin())]

@@ -16,7 +16,7 @@ from sktime_glide.preprocessing.windows import blocks
 MOST_LAGS, MOST_SOURCES, MOST_TARGETS = 3, 300, 64
 FEWEST_ROWS = 96
 TRIAL_MOMENTS, TRIAL_ORIGINS = 300_000, (16, 128)
-GAIN_NEEDED = 0.015  # share of the one-step error that the trailing estimates must remove
+GAIN_NEEDED = 0.03  # share of the one-step error that the trailing estimates must remove
 LAG_COST = 0.002
 GATE_STEPS, GATE_WINDOWS, GATE_HORIZON, GATE_RATE, GATE_DECAY = 250, 768, 8, 0.01, 0.1
 TRAINING_MOMENTS, TRAINING_ORIGINS = 5_000_000, (96, 6000)
@@ -46,7 +46,7 @@ def choose_trailing_lags(predictor: Predictor, source: Source, origins: np.ndarr
         """Return the best share of the error that is removed, and its standard error."""
         chosen, lagged = _thin(origins, count), LaggedGraph(n, lags, torch.Generator()).float()
         length = max(lagged.window_length + 2, predictor.config.lead_lags + 1)
-        anomalies, innovations = graph_stage.recent_signals(
+        anomalies, innovations, _ = graph_stage.recent_signals(
             predictor.config, fit.whitener, source, chosen + 1, length
         )
         foreseen = foreseen_innovations(fit.leads, innovations[..., :-1], 1).sum(2)

@@ -73,6 +73,13 @@ def floods(draw: Draws) -> np.ndarray:
     return flow / typical_move(flow) + draw.size(0.02, 1) * draw.noise()
 
 
+def dispatch(draw: Draws) -> np.ndarray:
+    """Return a level that is held, then ramped to another, as plants and prices are."""
+    level = fade(1 - draw.size(0.002, 0.05), draw.events(draw.size(0.02, 0.3)))
+    level = fade(draw.sometimes(0.7) * draw.uniform(0, 0.7), level)
+    return level / typical_move(level).clip(1e-3) + draw.size(0.005, 0.5) * draw.shocks()
+
+
 def plain_motion(draw: Draws, clock: Clock) -> np.ndarray:
     """Return white noise or a random walk, in which there is nothing to find."""
     shocks = draw.shocks() * np.where(draw.sometimes(0.5), volatility(draw, clock), 1)
@@ -85,10 +92,11 @@ def own_motion(draw: Draws, clock: Clock) -> np.ndarray:
     motion = draw.one_of(
         {
             partial(economic_motion, clock=clock): economic,
-            partial(physical_motion, clock=clock): 0.68 - economic,
+            partial(physical_motion, clock=clock): 0.62 - economic,
             partial(plain_motion, clock=clock): 0.15,
             waves: 0.08,
             floods: 0.09,
+            dispatch: 0.06,
         }
     )
     shifts = draw.sometimes(0.25) * draw.size(1.5, 12) * draw.events(draw.size(0.0007, 0.015))
@@ -131,6 +139,24 @@ def season(draw: Draws, period: float) -> tuple[np.ndarray, np.ndarray]:
         weight = draw.sometimes(0.6) * draw.size(0.02, 0.4) * draw.smooth(memory * period)
         strays += weight * shape(draw, draw.time, period)
     return pattern, strays
+
+
+def daily_weather(draw: Draws, clock: Clock, pattern: np.ndarray) -> np.ndarray:
+    """Return swings from day to day that move the peak of a ``pattern`` more than its trough.
+
+    In some series they come smoothly, as heat does. In others each day is settled on its own, as
+    in an auction, and has a shape of its own too.
+    """
+    rows = clock.rows_a_day
+    day = (draw.time + draw.rng.integers(rows)) // rows
+    days = draw.resized(int(day[-1]) + 1)
+    smooth = draw.smooth(draw.size(0.2, 1.2) * rows, draw.smooth(draw.size(0.7, 6) * rows))
+    by_day = days.smooth(days.size(0.5, 5), days.shocks())[:, day]
+    weather = np.where(draw.sometimes(0.6), standardised(smooth), by_day)
+    height = pattern - pattern.min(1, keepdims=True)
+    swings = draw.sometimes(0.7) * draw.size(0.05, 0.4) * weather * (height + draw.size(0.2, 3))
+    own_shape = days.smooth(days.size(0.4, 4), days.shocks())[:, day] * shape(draw, draw.time, rows)
+    return swings + draw.sometimes(0.5) * draw.size(0.04, 0.4) * own_shape
 
 
 def days_off(draw: Draws, clock: Clock) -> tuple[np.ndarray, np.ndarray]:

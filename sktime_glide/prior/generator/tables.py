@@ -20,33 +20,32 @@ class Table(NamedTuple):
 def _seasons(draw: Draws, clock: Clock) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the seasons, the part of them that a calendar foretells, and the holidays' part."""
     foretold = strays = holidays = np.zeros((draw.n_series, draw.rows))
-    periods = list(clock.periods[:1] if clock.rows_a_day > 1 else clock.periods)
-    for position, period in enumerate(periods):
+    within_day = clock.rows_a_day > 1
+    for position, told in enumerate(clock.periods[:1] if within_day else clock.periods):
         # The period that the prior is told is sometimes absent, or a little wrong.
-        period *= draw.rng.choice([1, draw.rng.uniform(0.97, 1.03)], p=[0.98, 0.02])
+        period = told * draw.rng.choice([1, draw.rng.uniform(0.97, 1.03)], p=[0.98, 0.02])
         pattern, stray = components.season(draw, period)
-        size = draw.sometimes(0.6 if position else 0.83) * draw.size(0.15, 8 if position else 14)
-        stray *= draw.sometimes(0.88)
-        foretold, strays = foretold + size * pattern, strays + size * stray
-    if clock.rows_a_day and clock.periods[:1] == (
-        (7,) if clock.rows_a_day == 1 else (clock.rows_a_day,)
-    ):
+        size = draw.size(0.5, 25) if within_day else draw.size(0.15, 8 if position else 14)
+        size *= draw.sometimes(0.6 if position else 0.85)
+        if within_day:
+            stray += components.daily_weather(draw, clock, pattern)
+        foretold, strays = foretold + size * pattern, strays + size * stray * draw.sometimes(0.88)
+    if clock.rows_a_day:
         weekend, holiday = components.days_off(draw, clock)
-        daily = clock.rows_a_day == 1
-        other = components.shape(draw, draw.time, clock.periods[0]) * draw.uniform(0, 0.5)
-        size = foretold.std(1, keepdims=True)
-        # A day off flattens the day's shape and lowers it, or in some series raises it.
-        lowest = foretold.min(1, keepdims=True) - size * draw.uniform(0, 1)
-        effect = draw.size(1, 12) * np.sign(draw.uniform(-4, 1)) if daily else lowest - foretold
-        effect = (effect + size * other * (not daily)) * draw.uniform(0.05, 0.9) ** (not daily)
-        effect = effect * draw.sometimes(0.6)
-        foretold = (
-            np.where(draw.sometimes(0.4 * daily), 0.15 * foretold, foretold) + effect * weekend
-        )
+        if within_day:  # a day off flattens the day's shape, lowers it and changes it
+            size = foretold.std(1, keepdims=True)
+            lowest = foretold.min(1, keepdims=True) - size * draw.uniform(0, 1.5)
+            other = components.shape(draw, draw.time, clock.rows_a_day) * draw.uniform(0, 0.8)
+            effect = (lowest - foretold + size * other) * draw.uniform(0.05, 0.9)
+        else:
+            effect = draw.size(1, 12) * np.sign(draw.uniform(-4, 1))
+            foretold = np.where(draw.sometimes(0.4), 0.15 * foretold, foretold)
+        effect = effect * draw.sometimes(0.65)
+        foretold = foretold + effect * weekend
         holidays = (
             effect * (holiday - weekend).clip(0) * draw.sometimes(0.75) * draw.uniform(0.5, 1.1)
         )
-    if clock.rows_a_day > 1:
+    if within_day:
         year = 2 * np.pi * (draw.time / (DAYS_A_YEAR * clock.rows_a_day) + draw.uniform(0, 1))
         foretold = foretold + draw.size(0.3, 10) * np.sin(year)
     return foretold + strays + holidays, foretold, holidays
@@ -102,16 +101,17 @@ def make_table(draw: Draws, clock: Clock, explanations: int) -> Table:
     x, explained = own + seasons, []
     if explanations:
         unit = typical_move(own)
-        effect = draw.sometimes(0.65) * unit * draw.size(0.2, 8) * components.causes(draw, clock)
-        drift = draw.size(0.02, 0.5) * draw.smooth(draw.size(10, 500))
+        size = np.where(draw.sometimes(0.85), draw.size(0.2, 8), draw.size(8, 60))
+        effect = draw.sometimes(0.65) * unit * size * components.causes(draw, clock)
+        drift = draw.sometimes(0.75) * draw.size(0.02, 0.5) * draw.smooth(draw.size(10, 500))
         x = x + effect * np.exp(drift)
         # A regression is wrong in its slopes, and has fitted some noise.
         spurious = np.roll(components.causes(draw, clock), 1, 0) * unit * draw.size(0.01, 0.8)
-        has_season = draw.sometimes(0.92) * draw.uniform(0.8, 1.1)
+        has_season = draw.sometimes(0.95) * (1 + draw.sometimes(0.6) * draw.uniform(-0.2, 0.1))
         for _ in range(explanations):
             noise = unit * draw.size(0.01, 0.6) * draw.smooth(draw.size(0.2, 30))
             guess = foretold * has_season + holidays * draw.sometimes(0.65) * draw.uniform(0.6, 1.1)
-            guess += effect * draw.uniform(0.6, 1.2) + spurious + noise
+            guess += effect * (1 + draw.sometimes(0.6) * draw.uniform(-0.4, 0.2)) + spurious + noise
             explained.append(guess + (x - guess).mean(1, keepdims=True))
     link = _Link(draw, x, clock)
     return Table(link.observed(x).astype(float), [link.expected(guess) for guess in explained])

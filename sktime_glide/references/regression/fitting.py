@@ -182,7 +182,10 @@ def fit_regression(
     slots = max(int(np.count_nonzero(selected, 1).max()), 1)
     chosen = np.argsort(selected == 0, axis=1, kind="stable")[:, :slots]
     start = np.take_along_axis(selected, chosen, 1)
-    weight, own = seen * recency, x[instance, chosen] * (start != 0)[..., None]
+    weight, own = seen * recency, x[instance, chosen]
+    if not seen.all():  # the terms' block means must be over the same rows as the series'
+        own = _less_block_means(terms[instance, chosen] * seen[:, None], block, seen[:, None])
+    own *= (start != 0)[..., None]
     total = weight.sum(1, keepdims=True) + 1e-9
     own -= own @ weight[..., None] / total[..., None]
     z = z - np.vecdot(tamed[scale, series], weight)[:, None] / total
