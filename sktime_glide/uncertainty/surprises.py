@@ -15,7 +15,8 @@ KEPT_VOLATILITY = 0.5  # as a power: a volatile stretch tells more than a calm o
 BAD_READING = 15.0  # in usual deviations, from the median of the five rows around it
 FACTORS, FACTOR_SERIES = 4, 64  # from which gaps are filled
 FACTOR_RIDGE = 5.0  # in rows
-WELL_SEEN = 0.9  # a series gives factors if it has this share of the fullest one's values
+LEAST_NOISE = 0.05  # the share of a series' variance that the factors leave, at least
+WELL_SEEN = 0.6  # a series gives factors if it has this share of the fullest one's values
 
 
 class Surprises(NamedTuple):
@@ -35,9 +36,7 @@ class Surprises(NamedTuple):
         smooth = median_of_five(*(padded[:, k : k + rows.shape[1]] for k in range(5)))
         bad = np.abs(anomalies - smooth) > BAD_READING * whitener.noise
         seen &= ~bad
-        # The first value after a gap carries the errors of the whole gap.
-        seen[:, 1:] &= seen[:, :-1].copy()
-        seen[:, 0] = False
+        seen[np.arange(len(seen)), seen.argmax(1)] = False  # nothing foretold the first value
         unbounded = whitener._replace(limit=np.full_like(whitener.limit, np.inf))
         errors = unbounded.innovations(np.where(bad, smooth, anomalies), seen)
         deviations = _local_deviations(errors, seen)
@@ -63,21 +62,37 @@ def _local_deviations(errors: np.ndarray, seen: np.ndarray) -> np.ndarray:
     return np.sqrt(variances + LEAST_VARIANCE).astype(np.float32)
 
 
+def _factors(values: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (series, factor) loadings and (factor, time) factors of a probabilistic PCA."""
+    k, squares = int(np.clip(len(values) // 3, 1, FACTORS)), values**2 @ seen.T
+    sizes, vectors = np.linalg.eigh(values @ values.T / np.sqrt(squares * squares.T + 1e-12))
+    noise = max(sizes[:-k].sum() / max(len(values) - k, 1), LEAST_NOISE)
+    loadings = vectors[:, -k:] * np.sqrt((sizes[-k:] - noise).clip(0))
+    return loadings, _regressed(values.T, seen.T, loadings.T, noise).T
+
+
+def _regressed(values: np.ndarray, seen: np.ndarray, terms: np.ndarray, ridge: float) -> np.ndarray:
+    """Return the coefficients of each row of ``values`` on the rows of ``terms``, where seen."""
+    k = len(terms)
+    gram = (seen @ (terms[:, None] * terms).reshape(k * k, -1).T).reshape(-1, k, k)
+    return np.linalg.solve(gram + ridge * np.eye(k), (values @ terms.T)[..., None])[..., 0]
+
+
 def _filled(values: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Regress series with gaps on the others' main factors; return the values and what is unknown.
+    """Fill gaps from the main factors of the table; return the values and what stays unknown.
 
     With zeros in its gaps, a late starter would seem unrelated to the rest for a long time.
     """
-    counts, unknown = seen.sum(1), np.zeros_like(values)
-    full = np.flatnonzero(counts >= WELL_SEEN * counts.max())
-    partial = np.flatnonzero(counts < WELL_SEEN * counts.max())
-    if len(partial):
-        donors = values[full[:: -(-len(full) // FACTOR_SERIES)]]
-        factors = np.linalg.svd(donors, full_matrices=False)[2][:FACTORS] * values.shape[1] ** 0.5
-        own, real, k = values[partial], seen[partial], len(factors)
-        gram = (real @ (factors[:, None] * factors).reshape(k * k, -1).T).reshape(-1, k, k)
-        loadings = np.linalg.solve(gram + FACTOR_RIDGE * np.eye(k), (own @ factors.T)[..., None])
-        guess = loadings[..., 0] @ factors
-        left = (np.square(own - guess).sum(1, where=real) + 1) / (counts[partial] + 1)
-        values[partial], unknown[partial] = np.where(real, own, guess), left[:, None] * ~real
+    gaps, counts, unknown = ~seen & seen.any(0), seen.sum(1), np.zeros_like(values)
+    if len(partial := np.flatnonzero(gaps.any(1))):
+        full = np.flatnonzero(counts >= WELL_SEEN * counts.max())
+        donors = full[:: -(-len(full) // FACTOR_SERIES)]
+        known, factors = _factors(values[donors], seen[donors])
+        loadings = _regressed(values, seen, factors, FACTOR_RIDGE)
+        loadings[donors] = known  # a regression would find a donor's own noise in the factors
+        own, guess, gaps = values[partial], loadings[partial] @ factors, gaps[partial]
+        variances = (np.square(own).sum(1) + 1) / (counts[partial] + 1)
+        left = variances - np.square(guess).mean(1, where=gaps)
+        values[partial] = np.where(gaps, guess, own)
+        unknown[partial] = left.clip(LEAST_NOISE)[:, None] * gaps
     return values, unknown

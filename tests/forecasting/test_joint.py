@@ -134,6 +134,16 @@ def test_a_late_starter_is_related_at_once_and_idle_series_do_no_harm():
     assert np.allclose(model.predict_samples()["flat"], 2, atol=0.01)
 
 
+@pytest.mark.parametrize("scattered", [False, True])
+def test_gaps_do_not_hide_the_dependence(scattered):
+    y = related(401, 6)
+    missing = (
+        noise(401, 6, seed=4) > 0.5 if scattered else 0 * y + (y.index % 2).to_numpy()[:, None] > 0
+    )
+    graph = quick(fh=1).fit(y.mask(missing & (y.index < 400)[:, None])).get_dependence_graph()
+    assert 0.65 < graph.iloc[0, 1:].mean() < 0.9
+
+
 def test_more_series_than_rows_keep_their_total_s_spread_and_a_definite_matrix():
     found = correlations(GLIDEForecaster(fh=1, random_state=0).fit(related(40, 120, 0.5)))[0]
     assert 0.3 < found.mean() < 0.65 and np.linalg.eigvalsh(found).min() > 0.05
