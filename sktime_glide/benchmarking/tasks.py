@@ -13,7 +13,7 @@ from sktime_glide import datasets
 from sktime_glide._checks import check_choice, listing
 from sktime_glide.datasets.loaders import SOURCES
 from sktime_glide.frames import as_frame, check_times, read_frame
-from sktime_glide.transformations import is_tcv_column
+from sktime_glide.transformations.transformer import tcv_columns
 
 _GENERATED = {
     "syn-s": datasets.NPR("static"),
@@ -74,7 +74,8 @@ def make_task(
         raise ValueError(f"sp must be below the {origins[0]} training rows; found {season}.")
     X = None if X is None else _on_rows_of(y, as_frame(X, "X"), origins[0])
     columns = [] if X is None else X.columns
-    past_only = [name for name in columns if name in past_only or is_tcv_column(name, names)]
+    measured = [] if X is None else tcv_columns(X, names)
+    past_only = [name for name in columns if name in past_only or name in measured]
     return Task(y, X, past_only, origins, horizon, int(season), refit)
 
 

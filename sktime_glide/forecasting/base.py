@@ -18,7 +18,7 @@ from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.jumps import check_new_rows
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.frames.layout import Positions
-from sktime_glide.transformations import is_tcv_column
+from sktime_glide.transformations.transformer import tcv_columns
 
 DEFAULT_HORIZON = 12
 MAX_STEPS_AHEAD = 100_000
@@ -118,7 +118,7 @@ class GridForecaster(SktimeAdapter):
         self, y: pd.DataFrame, X: pd.DataFrame | None, fh: ForecastingHorizon | None
     ) -> None:
         columns = pd.Index([]) if X is None else X.columns
-        measured = [label for label in columns if is_tcv_column(label, y.columns)]
+        measured = [] if X is None else tcv_columns(X, y.columns)
         past_only = list(dict.fromkeys([*self._past_only(columns), *measured]))
         store = LabelledRows.new(y, X, past_only, self._holidays())
         rows = len(store.history.values)

@@ -83,7 +83,7 @@ class FittedModel:
         if calibrated:
             log = self.logged(source, origins)
             marginals = marginals.widened(
-                widening(log, self.schedule, source.buffer, origins, steps)
+                widening(log, self.schedule, source.buffer, origins, steps, self.predictor.config.periods)
             ).for_rounding()
         return Distribution(marginals, *self._limits(source.buffer, origins, marginals))
 

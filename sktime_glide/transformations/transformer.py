@@ -66,6 +66,18 @@ def _on_checked(method: Callable[[Any], Any], X: Any) -> Any:
     return method(X.astype("Float64"))
 
 
+def tcv_columns(X: pd.DataFrame, series: Collection[Hashable]) -> list[Hashable]:
+    """Return the columns of ``X`` that a :class:`TCVTransformer` made from these series.
+
+    A column that only shares a series' name counts if the values of those columns are shares too.
+    """
+    named = [label for label in X.columns if is_tcv_column(label)]
+    alike = [label for label in X.columns if label not in named and is_tcv_column(label, series)]
+    values = X[alike].select_dtypes("floating").to_numpy(float, na_value=0)
+    are_shares = (values >= 0).all() and (values.sum(1) <= 1 + 1e-6).all() and (values % 1).any()
+    return named + alike * bool(are_shares)
+
+
 class TCVTransformer(BaseTransformer):
     """Measure, at each row, how much the correlation graph has just changed.
 

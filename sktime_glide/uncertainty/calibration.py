@@ -1,5 +1,7 @@
 """Intervals that learn from their own errors."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import expit, ndtri
 
@@ -11,7 +13,8 @@ TAIL = 0.1  # the intervals are calibrated at this level and its opposite
 SOFTNESS = 0.15  # in spreads; a soft count of misses is not flipped by rounding
 HALF_LIVES = 3  # in the log's memory
 # How many independent errors an estimate needs to count as much as the one that it is shrunk to.
-POOLED_WEIGHT, STEP_WEIGHT, SERIES_WEIGHT = 50.0, 150.0, 90.0
+POOLED_WEIGHT, STEP_WEIGHT, PHASE_WEIGHT, SERIES_WEIGHT = 50.0, 150.0, 40.0, 90.0
+PHASE_SHARPNESS = 5.0  # an origin a twelfth of a cycle away counts about half
 _FACTORS = np.geomspace(0.5, 4, 61)
 _NORMAL = ndtri((np.arange(2000) + 0.5) / 2000) / ndtri(1 - TAIL)
 _MISS_RATES = expit((_FACTORS[:, None] * _NORMAL - 1) / SOFTNESS).mean(1)
@@ -31,43 +34,50 @@ def _misses(log: ErrorLog, rows: RowBuffer, steps: list[int]) -> np.ndarray:
     return np.array([misses, sides])
 
 
+def _rate(totals: np.ndarray, axes: tuple[int, ...], weight: float, default: Any) -> np.ndarray:
+    """Pool (2, origin, series, step) misses and sides, and shrink their ratio to a default."""
+    pooled = totals.sum(axes, keepdims=True)
+    misses, sides = pooled * (pooled.size / totals.size) ** 0.5  # what is pooled is not independent
+    return (misses + weight * default) / (sides + weight)
+
+
+def _weighted_totals(weights: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Sum (2, logged origin, series, step) with (origin, logged origin, step) weights."""
+    return (weights.transpose(2, 0, 1) @ counted.transpose(0, 3, 1, 2)).transpose(0, 2, 3, 1)
+
+
 def widening(
-    log: ErrorLog, schedule: LogSchedule, rows: RowBuffer, origins: np.ndarray, steps: np.ndarray
+    log: ErrorLog,
+    schedule: LogSchedule,
+    rows: RowBuffer,
+    origins: np.ndarray,
+    steps: np.ndarray,
+    periods: list[float],
 ) -> np.ndarray:
     """Return (origin, series, step) factors for the quantiles' distances from the median.
 
     The rate at which recent errors fell outside their 80% intervals is estimated for the whole
-    table, then for each step and each series as far as there is evidence. The factor is the one
-    that would bring normal errors from that rate to the right one.
+    table. It is then refined for each step, for this point of the first cycle and for each series,
+    as far as there is evidence. The factor would bring normal errors from that rate to the right one.
     """
     logged, n = np.array(schedule.steps), log.medians.shape[1]
     counted, factors = _misses(log, rows, schedule.steps), []
-    worth = schedule.worth
-    interpolation = np.array(
-        [np.interp(np.log(steps), np.log(logged), unit) for unit in np.eye(len(logged))]
-    )
+    interpolation = [np.interp(np.log(steps), np.log(logged), unit) for unit in np.eye(len(logged))]
     for block in blocks(len(origins), len(logged) * (2 * schedule.origins + 8 * n), 2**18):
         chosen = origins[block]
         near = slice(*np.searchsorted(log.origins, [chosen[0] - schedule.memory, chosen[-1]]))
         since = (chosen[:, None] - log.origins[near])[..., None]
         age = since - logged
-        weights = 0.5 ** (age.clip(0) * HALF_LIVES / schedule.memory) * worth
-        weights *= (age >= 0) & (since <= schedule.memory)
-        totals = (weights.transpose(2, 0, 1) @ counted[:, near].transpose(0, 3, 1, 2)).transpose(
-            0, 2, 3, 1
-        )
-
-        def rate(
-            axes: tuple[int, ...],
-            weight: float,
-            default: np.ndarray | float,
-            totals: np.ndarray = totals,
-        ) -> np.ndarray:
-            pooled = totals.sum(axes, keepdims=True)
-            misses, sides = pooled * (pooled.size / totals.size) ** 0.5
-            return (misses + weight * default) / (sides + weight)
-
-        overall = rate((2, 3), POOLED_WEIGHT, _CALIBRATED)
-        rates = rate((2,), STEP_WEIGHT, overall) * rate((3,), SERIES_WEIGHT, overall) / overall
-        factors.append(np.interp(rates, _MISS_RATES, _FACTORS) @ interpolation)
+        known = schedule.worth * ((age >= 0) & (since <= schedule.memory))
+        weights = known * 0.5 ** (age.clip(0) * HALF_LIVES / schedule.memory)
+        totals = _weighted_totals(weights, counted[:, near])
+        overall = _rate(totals, (2, 3), POOLED_WEIGHT, _CALIBRATED)
+        by_step = _rate(totals, (2,), STEP_WEIGHT, overall)
+        if periods:  # a pattern over the cycle lasts, so old errors count in full
+            likeness = np.exp(PHASE_SHARPNESS * (np.cos(2 * np.pi * since / periods[0]) - 1))
+            usual = _rate(_weighted_totals(known, counted[:, near]), (2,), 1, _CALIBRATED)
+            at_phase = _weighted_totals(known * likeness, counted[:, near])
+            by_step = by_step * _rate(at_phase, (2,), PHASE_WEIGHT, usual) / usual
+        rates = by_step * _rate(totals, (3,), SERIES_WEIGHT, overall) / overall
+        factors.append(np.interp(rates, _MISS_RATES, _FACTORS) @ np.array(interpolation))
     return np.concatenate(factors)

@@ -48,7 +48,7 @@ class Scorer(NamedTuple):
         judged = np.isfinite(actual + naive + chosen.medians)
         if not judged.any():
             return Score(start, stop - 1, 0, 0.0, 0.0, 0.0)
-        factors = widening(log, self.schedule, self.rows, chosen.origins, steps)
+        factors = widening(log, self.schedule, self.rows, chosen.origins, steps, self.periods)
         low, high = (chosen.medians + factors * chosen.distances[..., end] for end in _ENDS)
         low, median, high = (self._as_given(x, chosen) for x in (low, chosen.medians, high))
         errors = (np.abs(x - actual) / self.deviations[:, None] for x in (median, naive))

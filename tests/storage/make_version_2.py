@@ -40,7 +40,7 @@ def forecasts(name, forecaster):
 if __name__ == "__main__":
     for name, parameters in NAMES.items():
         case = CASES[name]
-        with patch("sktime_glide.forecasting.glide.shipped_prior", tiny_prior):
+        with patch("sktime_glide.forecasting.pretraining.shipped_prior", tiny_prior):
             forecaster = case._replace(parameters=case.parameters | parameters).fitted()
         model = forecaster._model
         assert (model.predictor.lagged is not None) == (name == "trailing")

@@ -22,7 +22,8 @@ class Clock(NamedTuple):
 
 def volatility(draw: Draws, clock: Clock) -> np.ndarray:
     """Return a size of noise that may drift, break, or follow the season."""
-    drift = draw.sometimes(0.55) * draw.uniform(0, 0.6) * draw.smooth(draw.size(4, 150))
+    drift = draw.sometimes(0.45) * draw.uniform(0, 0.5) * draw.smooth(draw.size(4, 100))
+    drift += draw.sometimes(0.45) * draw.uniform(0, 0.5) * draw.smooth(draw.size(60, 1000))
     breaks = draw.events(draw.sometimes(0.15) * draw.size(0.001, 0.006)).clip(-2, 2)
     if clock.periods:
         size = draw.sometimes(0.5 if clock.rows_a_day > 1 else 0.2) * draw.uniform(0.1, 0.9)
@@ -83,6 +84,9 @@ def dispatch(draw: Draws) -> np.ndarray:
 def plain_motion(draw: Draws, clock: Clock) -> np.ndarray:
     """Return white noise or a random walk, in which there is nothing to find."""
     shocks = draw.shocks() * np.where(draw.sometimes(0.5), volatility(draw, clock), 1)
+    pegged = draw.sometimes(0.08) & draw.spells(draw.size(4, 60), draw.size(3, 40))
+    shocks *= np.where(pegged, draw.size(0.001, 0.1), 1)
+    shocks += draw.sometimes(0.3) * draw.size(2, 6) * draw.events(draw.size(0.003, 0.03))
     return np.where(draw.sometimes(0.55), shocks, shocks.cumsum(1))
 
 
@@ -93,7 +97,7 @@ def own_motion(draw: Draws, clock: Clock) -> np.ndarray:
         {
             partial(economic_motion, clock=clock): economic,
             partial(physical_motion, clock=clock): 0.62 - economic,
-            partial(plain_motion, clock=clock): 0.15,
+            partial(plain_motion, clock=clock): 0.19,
             waves: 0.08,
             floods: 0.09,
             dispatch: 0.06,
@@ -151,7 +155,7 @@ def daily_weather(draw: Draws, clock: Clock, pattern: np.ndarray) -> np.ndarray:
     day = (draw.time + draw.rng.integers(rows)) // rows
     days = draw.resized(int(day[-1]) + 1)
     smooth = draw.smooth(draw.size(0.2, 1.2) * rows, draw.smooth(draw.size(0.7, 6) * rows))
-    by_day = days.smooth(days.size(0.5, 5), days.shocks())[:, day]
+    by_day = days.smooth(days.size(0.2, 5), days.shocks())[:, day]
     weather = np.where(draw.sometimes(0.6), standardised(smooth), by_day)
     height = pattern - pattern.min(1, keepdims=True)
     swings = draw.sometimes(0.7) * draw.size(0.05, 0.4) * weather * (height + draw.size(0.2, 3))

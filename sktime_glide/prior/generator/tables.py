@@ -73,6 +73,7 @@ class _Link:
             is_open |= draw.sometimes(0.96)
             self.daylight = is_open[:, draw.time % is_open.shape[1]]
         self.counts = self.kind > 0.77
+        self.growth *= ~(self.counts & draw.sometimes(0.17))  # a steady rate
 
     def expected(self, x: np.ndarray) -> np.ndarray:
         z = (x - self.mean) / self.deviation
