@@ -80,7 +80,7 @@ def _ordinary_days(dates: Dates) -> list[Dates]:
 def _with_rows(source: Source, **arrays: np.ndarray) -> Source:
     """Change the rows, but keep what has been fitted on the real ones."""
     buffer = replace(source.buffer, **arrays)  # type: ignore[arg-type]
-    return Source(buffer, source.calendar, Memo(buffer, source.memo.results.copy()))
+    return Source(buffer, source.calendar, Memo(buffer, source.memo.without_forecasts().results))
 
 
 def without_causes(

@@ -8,7 +8,7 @@ import numpy as np
 
 from sktime_glide.frames.buffer import RowBuffer, least
 from sktime_glide.frames.dates import Dates
-from sktime_glide.model.memo import Memo
+from sktime_glide.model.memo import FORECAST, LOGGED, Memo
 from sktime_glide.model.predictor import Predictor
 from sktime_glide.model.rows import Source
 from sktime_glide.optimisation.loop import Record
@@ -51,35 +51,48 @@ class FittedModel:
         source = Source(rows, calendar, self._memo[0].for_rows(rows))
         with isolated():
             yield source
-        self._memo[0] = source.memo.pruned({"log": self.schedule.origins + 1})
+        self._memo[0] = source.memo.pruned({LOGGED: self.schedule.origins + 1, FORECAST: 2})
 
     def remembering(self, memo: Memo | None) -> "FittedModel":
         """Return the model with a memo of its own: these closed-form fits, and no forecasts."""
-        return replace(self, _memo=[Memo() if memo is None else memo.pruned({"log": 0})])
+        return replace(self, _memo=[Memo() if memo is None else memo.without_forecasts()])
+
+    def _reads_until(self, origin: int) -> int:
+        """Return the row before which a forecast reads: it has the covariates known ahead."""
+        config = self.predictor.config
+        return origin + (config.horizon if config.known else 0)
+
+    def _forecast(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Marginals:
+        """Forecast; from one origin, remember it for the intervals that are usually asked next."""
+        horizon = self.predictor.config.horizon
+        if len(origins) > 1 or steps.max() > horizon:
+            return self.predictor.forecast(source, origins, steps)
+        key, results = (FORECAST, self._reads_until(int(origins[0]))), source.memo.results
+        if key not in results or results[key].doubt.shape[-1] < steps.max():
+            results[key] = self.predictor.forecast(source, origins, np.arange(1, steps.max() + 1))
+        whole = results[key]
+        return whole._replace(quantiles=whole.quantiles[:, :, steps - 1], doubt=whole.doubt[..., steps - 1])
 
     def logged(self, source: Source, origins: np.ndarray) -> ErrorLog:
         """Return the out-of-sample forecasts from which those at the sorted origins learn."""
-        config, schedule = self.predictor.config, self.schedule
-        needed = schedule.needed(origins, self.trained_until)
-        # A forecast reads the covariates known ahead, so it is settled only once they are held.
-        reads = config.horizon if config.known else 0
-        results = source.memo.results
-        missing = np.array([o for o in needed.tolist() if ("log", o + reads) not in results], int)
+        schedule, results = self.schedule, source.memo.results
+        needed = schedule.needed(origins, self.trained_until).tolist()
+        keys = {origin: (LOGGED, self._reads_until(origin)) for origin in needed}
+        missing = np.array([origin for origin, key in keys.items() if key not in results], int)
         if len(missing):
-            fresh = ErrorLog.of(
-                missing, self.predictor.forecast(source, missing, np.array(schedule.steps))
-            )
-            for k, origin in enumerate(missing.tolist()):
-                results["log", origin + reads] = fresh.select([k])
+            steps, remembered = np.array(schedule.steps), (FORECAST, keys[missing[0]][1]) in results
+            forecast = self._forecast if remembered else self.predictor.forecast
+            fresh = ErrorLog.of(missing, forecast(source, missing, steps))
+            results.update({keys[origin]: fresh.select([k]) for k, origin in enumerate(missing)})
         older = self.log.select(self.log.origins >= origins[0] - schedule.memory)
-        parts = [older, *(results["log", origin + reads] for origin in needed.tolist())]
+        parts = [older, *(results[key] for key in keys.values())]
         return ErrorLog(*map(np.concatenate, zip(*parts, strict=True)))
 
     def distribution(
         self, source: Source, origins: np.ndarray, steps: np.ndarray, calibrated: bool = True
     ) -> Distribution:
         """Forecast these steps from the sorted origins. Calibration leaves the median as it is."""
-        marginals = self.predictor.forecast(source, origins, steps)
+        marginals = self._forecast(source, origins, steps)
         if calibrated:
             log = self.logged(source, origins)
             marginals = marginals.widened(

@@ -8,12 +8,13 @@ import numpy as np
 from sktime_glide.frames.buffer import RowBuffer
 
 T = TypeVar("T")
+FORECAST, LOGGED = "forecast", "logged"  # the names of forecasts, as opposed to fitted parts
 _KEPT = 3  # results of one name
 _BEFORE_ALL = -(2**62)
 
 
 def first_difference(old: RowBuffer, new: RowBuffer) -> int:
-    """Return the first row at which two buffers differ, or one of them ends."""
+    """Return the first row at which two buffers differ, or one ends and the other does not."""
     if new.start < old.start or old.values.shape[1:] != new.values.shape[1:]:
         return _BEFORE_ALL
     rows = []
@@ -23,6 +24,8 @@ def first_difference(old: RowBuffer, new: RowBuffer) -> int:
         # Comparing the bits makes NaN equal to itself.
         unequal = before[:common].view(np.int64) != after[:common].view(np.int64)
         rows.append(unequal.argmax() // unequal[0].size if unequal.any() else common)
+        if rows[-1] == len(before) == len(after):
+            rows[-1] = -_BEFORE_ALL
     return new.start + int(min(rows))
 
 
@@ -48,6 +51,10 @@ class Memo:
         if (result := self.results.get((name, stop), self)) is self:
             result = self.results[name, stop] = compute()
         return result
+
+    def without_forecasts(self) -> "Memo":
+        """Keep only the fitted parts."""
+        return self.pruned({FORECAST: 0, LOGGED: 0})
 
     def pruned(self, kept_of: dict[str, int]) -> "Memo":
         """Keep the newest few results of each name, or as many as ``kept_of`` gives for it."""

@@ -139,24 +139,21 @@ class Maker(NamedTuple):
     def path(self, fitted: Fitted, rows: Observations) -> Path:
         """Return the path. On the rows that were fitted, each is left out of its own value."""
         fit, totals, variances = fitted.fit, [], []
+        skipped = max(rows.first_needed - self.reach - rows.start, 0)
+        rows = rows.take(rows.start + skipped, slice(skipped, None), rows.values.shape[1] - skipped)
         for _, effects, _, variance in self.effects(fitted, rows):
             totals.append(effects.sum(1))
-            variances.append(0 * totals[-1] if variance is None else variance)
+            variances.append(np.zeros_like(totals[-1]) if variance is None else variance)
         linked, variance = np.concatenate(totals) + fit.intercept, np.concatenate(variances)
-        stop = min(max(fitted.stop - rows.start, 0), linked.shape[1])
-        left_out = fit.optimism[:, : fit.optimism.shape[1] - (fitted.stop - rows.start - stop)][
-            :, -stop or None :
-        ]
-        if stop and left_out.size:
-            linked[:, stop - left_out.shape[1] : stop] -= left_out
+        places = fitted.stop - rows.start + np.arange(-fit.optimism.shape[1], 0)
+        inside = (places >= 0) & (places < linked.shape[1])
+        linked[:, places[inside]] -= fit.optimism[:, inside]
         values = np.where(fit.weights.any(1, keepdims=True), fit.inverse(linked), np.nan)
+        before = np.full((len(values), skipped), np.nan)
         if not variance.any():
-            return Path(values)
-        return Path(
-            values,
-            doubt=np.sqrt(variance)
-            * np.fmax(np.where(fit.log_offset > 0, values + fit.log_offset, 1), 0),
-        )
+            return Path(np.hstack([before, values]))
+        slope = np.fmax(np.where(fit.log_offset > 0, values + fit.log_offset, 1), 0)
+        return Path(np.hstack([before, values]), doubt=np.hstack([before, np.sqrt(variance) * slope]))
 
 
 def choose(problem: Problem) -> list[Maker]:
