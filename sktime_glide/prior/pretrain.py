@@ -20,7 +20,7 @@ from sktime_glide.prior.examples import Examples, make_round
 from sktime_glide.prior.loss import pinball
 from sktime_glide.prior.network import PriorNetwork
 
-ROUNDS = 1500
+ROUNDS = 1100
 BATCH_SIZE = 1024
 PEAK_RATE, WEIGHT_DECAY = 0.003, 0.03
 WARM_UP, COOL_DOWN = 0.01, 0.6  # shares of the steps over which the rate rises and falls

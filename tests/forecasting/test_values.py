@@ -1,0 +1,133 @@
+"""Values that misbehave: bad readings, shifts, late starts, counts, signs and changing noise."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sktime_glide import GLIDEForecaster
+from tests.helpers import mae, quick
+
+few = settings(max_examples=8, deadline=None, derandomize=True, database=None)
+seeds = st.integers(0, 1000)
+clocks = st.sampled_from([("D", 7), ("MS", 12), ("h", 24)])
+
+
+def dated(values, freq="D"):
+    return pd.DataFrame(values, pd.date_range("2001", periods=len(values), freq=freq))
+
+
+def seasonal(rows, clock, seed, n=2):
+    mean = 100 + 10 * np.sin(2 * np.pi * np.arange(rows) / clock[1])[:, None]
+    return dated(mean + np.random.default_rng(seed).normal(size=(rows, n)), clock[0]), mean
+
+
+def glide(**params):
+    return GLIDEForecaster(**{"fh": 7, "random_state": 0} | params)
+
+
+def coverage(table):
+    table = table.dropna()
+    return table["actual"].between(table["q0.1"], table["q0.9"]).mean()
+
+
+@few
+@given(seeds, clocks, st.sampled_from([0, -999, 1000, 1e9]), st.sampled_from([1, 2, 9, 60]))
+def test_a_bad_reading_barely_moves_the_forecast(seed, clock, bad, age):
+    y, mean = seasonal(157, clock, seed)
+    y.iloc[150 - age, 0] = bad
+    streamed = glide().fit(y[:80]).update(y[80:150], update_params=False)
+    for model in (glide().fit(y[:150]), streamed):
+        assert mae(model.predict()[0], mean[150:, 0]) < 2
+        assert np.ptp(model.predict_interval(coverage=0.8)[0].to_numpy(), axis=1).max() < 15
+
+
+@few
+@given(seeds, clocks, st.sampled_from([-40, 30, 500]), st.sampled_from([4, 30, 200, 450]))
+def test_a_level_shift_is_followed_for_good(seed, clock, size, age):
+    y, mean = seasonal(150 + age + 7, clock, seed)
+    y.iloc[150:] += size
+    model = glide().fit(y[:150]).update(y[150:-7], update_params=False)
+    assert mae(model.predict(), mean[-7:] + size) < max(2.5, 0.03 * size)
+
+
+@few
+@given(seeds, st.sampled_from([np.nan, 0.0]), st.sampled_from([10, 25, 80]))
+def test_a_late_start_or_launch_is_sane_and_leaves_the_others_alone(seed, before, rows):
+    y = dated(np.random.default_rng(seed).poisson(30, (160, 4)).astype(float))
+    whole = glide().fit(y).predict_quantiles(alpha=[0.1, 0.9]).mean().unstack()
+    y.iloc[:-rows, 0] = before
+    found = glide().fit(y).predict_quantiles(alpha=[0.1, 0.9]).mean().unstack()
+    assert 10 < found.loc[0, 0.1] < 29 and 32 < found.loc[0, 0.9] < 50  # 23 and 37
+    assert (found - whole)[1:].abs().max(axis=None) < 1.5
+
+
+@few
+@given(seeds, st.floats(0.05, 0.25), st.booleans())
+def test_the_median_of_intermittent_sales_is_zero(seed, share, whole):
+    rng = np.random.default_rng(seed)
+    y = dated((rng.random((150, 2)) < share) * rng.gamma(4, 5, (150, 2)))
+    y.iloc[-1] = 21.5
+    y = y.round() if whole else y
+    median, high = glide().fit(y).predict_quantiles(alpha=[0.5, 0.99]).mean().unstack().T.to_numpy()
+    assert median.max() < 1 and high.min() > 10 and high.max() < 2.5 * y.max(axis=None)
+
+
+@few
+@given(seeds)
+def test_tails_stay_in_proportion_to_skewed_counts(seed):
+    rng = np.random.default_rng(seed)
+    y = dated(rng.poisson(np.exp(1.2 * rng.normal(size=(100, 3)))), "W")
+    high = glide(fh=13).fit(y).predict_quantiles(alpha=[0.9, 0.99]).max().unstack()
+    assert (high[0.9] < y.max()).all() and (high[0.99] < 3 * y.max()).all()
+
+
+def falling():
+    return dated(np.linspace(60, 3, 80)[:, None] + np.random.default_rng(0).random((80, 2)))
+
+
+def test_a_series_never_below_zero_stays_above_unless_the_floor_is_lifted():
+    assert glide(fh=30).fit(falling()).predict_interval(coverage=0.99).min(axis=None) == 0
+    lowest = glide(fh=30, bounds={1: (None, None)}).fit(falling()).predict().min()
+    assert lowest[0] == 0 and lowest[1] < -5
+    below_once = glide(fh=30).fit(falling() - 4).predict()
+    assert below_once.min(axis=None) < -5
+
+
+def test_bounds_hold_for_forecasts_quantiles_and_paths():
+    model = glide(fh=30, bounds=(0, 100)).fit(100 - falling())
+    for table in (model.predict(), model.predict_interval(coverage=0.99), model.predict_samples()):
+        assert table.max(axis=None) == 100
+
+
+@pytest.mark.parametrize("bounds", [(1, 0), 5, (0, 1, 2), ("a", 1), {"absent": (0, 1)}, (0, np.nan)])
+def test_bad_bounds_are_refused(bounds):
+    with pytest.raises(ValueError, match="bounds"):
+        glide(bounds=bounds).fit(falling())
+
+
+@pytest.mark.parametrize("factor", [5, 0.2])
+def test_intervals_follow_a_change_in_noise(factor):
+    y = dated(np.random.default_rng(0).normal(size=(420, 5)))
+    y.iloc[200:] *= factor
+    table = glide(fh=3).fit(y[:200]).predict_rolling(y[200:], y.index[250:], alpha=[0.1, 0.9])
+    assert 0.74 < coverage(table) < 0.88
+
+
+def test_intervals_follow_the_time_of_day():
+    hour = np.arange(1100) % 24
+    size = np.where((hour > 8) & (hour < 17), 5, 0.5)[:, None]
+    y = dated(size * np.random.default_rng(0).normal(size=(1100, 3)), "h")
+    table = quick(fh=12).fit(y[:800]).predict_rolling(y[800:], y.index[800::5], alpha=[0.1, 0.9])
+    for hours in ((10, 15), (0, 6)):
+        assert 0.72 < coverage(table[table["time"].dt.hour.between(*hours)]) < 0.9
+
+
+def test_a_series_without_values_and_one_long_stopped_do_no_harm():
+    y, mean = seasonal(1007, ("D", 7), 0, n=4)
+    y[0], y.iloc[100:, 1] = np.nan, np.nan
+    model = quick(fh=7).fit(y[:1000])
+    assert mae(model.predict()[[2, 3]], mean[1000:]) < 0.6
+    band = model.predict_interval(coverage=0.8).mean().droplevel(1).unstack()
+    assert (band["lower"] < 100).all() and (band["upper"] > 100).all()
