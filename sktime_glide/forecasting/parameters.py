@@ -113,8 +113,8 @@ def _periods(sp: Any, rows: int) -> list[float] | None:
         isinstance(k, Real) and (k == 1 or 2 <= float(k) < rows) for k in periods
     ):
         raise ValueError(
-            f"sp must be None, or 1 for no season, or one or two numbers from 2 to {rows - 1}, below the rows of y; "
-            f"found {sp!r}."
+            f"sp must be None, 1 for no season, or one or two numbers from 2 to {rows - 1}, below "
+            f"the rows of y; found {sp!r}."
         )
     return [float(period) for period in dict.fromkeys(periods) if period > 1]
 
@@ -135,7 +135,7 @@ def _static_graph(choice: Any, series: pd.Index) -> str | Edges | None:
 
 
 def bounds(given: Any, layout: Layout) -> np.ndarray:
-    """Return (2, series) limits. A lower one of NaN is zero for as long as the series is not below."""
+    """Return (2, series) limits. A lower one of NaN is zero until the series goes below."""
     by_column = given if isinstance(given, dict) else dict.fromkeys(layout.columns, given)
     if unknown := [name for name in by_column if name not in layout.columns]:
         raise ValueError(

@@ -71,7 +71,9 @@ class FittedModel:
         if key not in results or results[key].doubt.shape[-1] < steps.max():
             results[key] = self.predictor.forecast(source, origins, np.arange(1, steps.max() + 1))
         whole = results[key]
-        return whole._replace(quantiles=whole.quantiles[:, :, steps - 1], doubt=whole.doubt[..., steps - 1])
+        return whole._replace(
+            quantiles=whole.quantiles[:, :, steps - 1], doubt=whole.doubt[..., steps - 1]
+        )
 
     def logged(self, source: Source, origins: np.ndarray) -> ErrorLog:
         """Return the out-of-sample forecasts from which those at the sorted origins learn."""
@@ -96,7 +98,9 @@ class FittedModel:
         if calibrated:
             log = self.logged(source, origins)
             marginals = marginals.widened(
-                widening(log, self.schedule, source.buffer, origins, steps, self.predictor.config.periods)
+                widening(
+                    log, self.schedule, source.buffer, origins, steps, self.predictor.config.periods
+                )
             ).for_rounding()
         return Distribution(marginals, *self._limits(source.buffer, origins, marginals))
 

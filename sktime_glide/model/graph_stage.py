@@ -155,7 +155,7 @@ def trailing_blocks(count: int, n_series: int, lags: int) -> list[slice]:
 
 
 def trailing_graphs(lagged: LaggedGraph, x: np.ndarray) -> torch.Tensor:
-    """Return the (origin, target, lag * source) trailing graphs of (origin, series, time) drivers."""
+    """Return (origin, target, lag * source) graphs of (origin, series, time) drivers."""
     windows = torch.from_numpy(x).to(lagged.widths.device)
     return torch.cat([lagged(windows[part]) for part in trailing_blocks(*x.shape[:2], lagged.lags)])
 

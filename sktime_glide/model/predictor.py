@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.special import ndtri
 from torch import Tensor
 
 from sktime_glide.graphs.edges import Edges
@@ -21,11 +21,10 @@ from sktime_glide.preprocessing.windows import blocks
 from sktime_glide.prior.config import LEVELS
 from sktime_glide.prior.inputs import Units
 from sktime_glide.prior.network import PriorNetwork
-from sktime_glide.uncertainty.marginals import Marginals
+from sktime_glide.uncertainty.marginals import KNOTS, Marginals
 
 _CELLS_A_GROUP, _CELLS_A_CALL = 2**17, 2**20  # origins times series times steps
-_LONGEST_SPAN = 2**21  # rows between a group's origins, times series
-_SCORES = ndtri(LEVELS)
+_LONGEST_SPAN, _SHORTEST_SPAN = 2**21, 64  # rows between a group's origins, times series; rows
 
 
 class Inputs(NamedTuple):
@@ -68,18 +67,16 @@ class Predictor:
         config, n = self.config, len(self.newcomers)
         schedules = [(config.graph_stride, config.training_refits)]
         schedules += [(m.stride, config.refits_of(m)) for m in config.references if m.memory]
-        if day := max(
-            clock_stride(config, source, int(origin))
-            for origin in origins[:: max(config.context // 2, 1)].tolist() + [origins[-1]]
-        ):
+        probes = [*origins[:: max(config.context // 2, 1)], origins[-1]]
+        if day := max(clock_stride(config, source, int(origin)) for origin in probes):
             schedules.append((day, config.training_refits))
         keys = [config.anchors(origins, *schedule) for schedule in schedules]
         keys += [
             origins - source.buffer.start <= SHORT_WINDOW,
-            origins // max(_LONGEST_SPAN // n, 64),
+            origins // max(_LONGEST_SPAN // n, _SHORTEST_SPAN),
         ]
         edges = [0, *(np.flatnonzero(np.diff(keys).any(0)) + 1), len(origins)]
-        for start, stop in zip(edges, edges[1:], strict=False):
+        for start, stop in pairwise(edges):
             for block in blocks(stop - start, n * steps, _CELLS_A_GROUP):
                 yield slice(start + block.start, start + block.stop)
 
@@ -151,7 +148,7 @@ class Predictor:
         """Take a series without values to be like any of the others, or like itself in ``fit``."""
         if empty.all():
             mean, deviation = self.typical[..., None, None]
-            return mean + deviation * _SCORES
+            return mean + deviation * KNOTS
         return np.quantile(quantiles[~empty][..., 1:-1], LEVELS, axis=(0, 2)).T
 
     @torch.inference_mode()

@@ -58,7 +58,7 @@ def clock_stride(config: ModelConfig, source: Source, origin: int) -> int:
 
 
 def sun_followers(config: ModelConfig, source: Source, origin: int) -> np.ndarray:
-    """Mark the series whose daily shape follows the sun, as far as the rows before ``origin`` show."""
+    """Mark the series whose daily shape follows the sun, by the rows before ``origin``."""
     if not (day := clock_stride(config, source, origin)):
         return np.zeros(source.buffer.values.shape[1], bool)
     anchor = int(config.anchors(np.array(origin), day, config.training_refits))

@@ -26,7 +26,7 @@ class Source(NamedTuple):
         return np.ascontiguousarray(padded(held, stop - start).transpose(1, 2, 0))
 
     def observe(self, config: ModelConfig, start: int, stop: int, ahead: int = 0) -> Observations:
-        """Return the held values from ``start`` to ``stop``, and ``ahead`` more rows of the rest."""
+        """Return the values from ``start`` to ``stop``, and ``ahead`` more rows of the rest."""
         start = max(start, self.buffer.start)
         values = self.buffer.values[start - self.buffer.start : stop - self.buffer.start]
         return Observations(

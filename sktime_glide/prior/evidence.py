@@ -101,7 +101,7 @@ def judge(
 
 
 def _seasonal_errors(series: Description, errors: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Return (window, step, kind): the reference's errors at each step's phase, less their level."""
+    """Return (window, step, kind): the reference's centred errors at each step's phase."""
     if series.seasons is None:
         return np.zeros((len(steps), 1, len(series.config.season_decays) + 1), np.float32)
     cycles = series.seasons.cycles(errors)

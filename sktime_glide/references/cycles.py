@@ -76,7 +76,7 @@ def choose(problem: Problem) -> list[Maker]:
 
 
 def _trimmed_mean(cycles: np.ndarray) -> np.ndarray:
-    """Average (series, cycle, time) over the cycles, less the least and greatest of three or more."""
+    """Average (series, cycle, time) over the cycles, less the two extremes of three or more."""
     seen = cycles == cycles
     count, low, high = seen.sum(1), np.fmin.reduce(cycles, 1), np.fmax.reduce(cycles, 1)
     trimmed = count > 2

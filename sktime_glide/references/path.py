@@ -36,7 +36,7 @@ class Path(NamedTuple):
     ) -> Reference:
         """Cut out the ``length`` rows before each end, and the (window, step) steps after it.
 
-        No row is read that lies beyond both the step and its window's horizon, which is (window, 1).
+        No row is read that lies beyond both the step and the (window, 1) horizons.
         """
         ahead = steps[..., None] - 1 + NEARBY
         if self.period is None:

@@ -24,7 +24,7 @@ from sktime_glide.training.switching import affordable_origins
 from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
 from sktime_glide.uncertainty.scores import HeldOut, Scorer
 
-# The effort on a table of USUAL_CELLS values. It grows as this power of their number, within limits.
+# The effort on a table of USUAL_CELLS values. It grows as a power of their number, within limits.
 TRAINING_WINDOWS, TRAINING_STEPS = 20_000, 380  # windows are origins times series
 USUAL_CELLS, EFFORT_POWER, EFFORT_LIMITS = 100_000, 0.4, (0.3, 2.0)
 SHARE_WINDOWS = 1500  # where only the graphs' shares are to be set

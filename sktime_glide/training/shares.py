@@ -16,7 +16,7 @@ PASSES = 5
 
 
 def graph_shares(examples: Examples, independent: float) -> np.ndarray:
-    """Return (series, proposal): the multiples of the graphs' proposals that cut the prior's errors.
+    """Return (series, proposal): the multiples of the proposals that best cut the prior's errors.
 
     It is a robust regression for the whole table, then one for each series that is shrunk to it.
     ``independent`` is how many separate origins the examples are worth.

@@ -58,7 +58,7 @@ def widening(
 
     The rate at which recent errors fell outside their 80% intervals is estimated for the whole
     table. It is then refined for each step, for this point of the first cycle and for each series,
-    as far as there is evidence. The factor would bring normal errors from that rate to the right one.
+    as far as there is evidence. The factor would bring normal errors to the right rate.
     """
     logged, n = np.array(schedule.steps), log.medians.shape[1]
     counted, factors = _misses(log, rows, schedule.steps), []

@@ -13,7 +13,7 @@ DAYS = pd.date_range("2019-01-01", "2022-12-31")
 
 def error_on(marked, start, **params):
     y = pd.Series(100 - 30 * marked + noise(len(DAYS), 1)["s0"].to_numpy(), DAYS)
-    cutoffs = DAYS[marked & (DAYS > start)] - pd.Timedelta(days=3)
+    cutoffs = DAYS[marked & (start < DAYS)] - pd.Timedelta(days=3)
     table = quick(fh=[3], **params).fit(y[:start]).predict_rolling(y[start:], cutoffs)
     return mae(table["forecast"], table["actual"])
 

@@ -101,7 +101,9 @@ def test_bounds_hold_for_forecasts_quantiles_and_paths():
         assert table.max(axis=None) == 100
 
 
-@pytest.mark.parametrize("bounds", [(1, 0), 5, (0, 1, 2), ("a", 1), {"absent": (0, 1)}, (0, np.nan)])
+@pytest.mark.parametrize(
+    "bounds", [(1, 0), 5, (0, 1, 2), ("a", 1), {"absent": (0, 1)}, (0, np.nan)]
+)
 def test_bad_bounds_are_refused(bounds):
     with pytest.raises(ValueError, match="bounds"):
         glide(bounds=bounds).fit(falling())

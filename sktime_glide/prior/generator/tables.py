@@ -52,7 +52,7 @@ def _seasons(draw: Draws, clock: Clock) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 
 class _Link:
-    """Bends a sum of components: as it is, into growth, under a ceiling, or into a rate of counts."""
+    """Leaves a sum of components as it is, or bends it into growth, a share or counts."""
 
     def __init__(self, draw: Draws, x: np.ndarray, clock: Clock) -> None:
         self.draw, self.kind = draw, draw.uniform(0, 1)

@@ -36,7 +36,7 @@ class Fitted(NamedTuple):
     owners: np.ndarray  # (term,)
 
     def covariate_shares(self, n_covariates: int) -> np.ndarray:
-        """Return each covariate's share of the variance of all effects, averaged over the series."""
+        """Return each covariate's share of the variance of all effects, in the mean series."""
         owners, variances = self.owners[self.fit.terms], self.fit.variances
         shares = variances / (variances.sum(1, keepdims=True) + 1e-300) / len(variances)
         return np.bincount(owners[owners >= 0], shares[owners >= 0], n_covariates)
@@ -153,7 +153,9 @@ class Maker(NamedTuple):
         if not variance.any():
             return Path(np.hstack([before, values]))
         slope = np.fmax(np.where(fit.log_offset > 0, values + fit.log_offset, 1), 0)
-        return Path(np.hstack([before, values]), doubt=np.hstack([before, np.sqrt(variance) * slope]))
+        return Path(
+            np.hstack([before, values]), doubt=np.hstack([before, np.sqrt(variance) * slope])
+        )
 
 
 def choose(problem: Problem) -> list[Maker]:
