@@ -1,9 +1,10 @@
-"""Time GLIDE and TCV beside their peers, in one run and on the same threads.
+"""Time GLIDE and TCV beside their peers, in one run.
 
-Fits are timed on the first 90% of each data set. The scale and TCV parts generate their data.
+Fits are timed on the first 90% of each data set. Parts that take no data generate their data.
 """
 
 import argparse
+import os
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 from sktime.forecasting.model_evaluation import evaluate
@@ -177,34 +179,74 @@ def volatility():
 
 
 def scale_row(rows, n, steps):
-    forecaster = GLIDEForecaster(FH, max_steps=steps, random_state=0)
-    seconds, taken = (
-        timed(forecaster.fit, generated(rows, n))[0],
-        forecaster.training_history_.index[-1],
-    )
+    forecaster, y = GLIDEForecaster(FH, max_steps=steps, random_state=0), generated(rows, n)
+    seconds = timed(lambda: forecaster.fit(y).predict())[0]
+    taken = forecaster.training_history_.index[-1]
     print(
-        f"fit on {rows} x {n}: {seconds:.1f} s, {taken} steps, peak {peak_mb():.0f} MB", flush=True
+        f"fit and predict on {rows} x {n}: {seconds:.2f} s, {taken} steps, peak {peak_mb():.0f} MB",
+        flush=True,
     )
 
 
 def scale():
-    shapes = [(100, 3), (33_306, 16), (333_060, 16), (26_304, 321), (52_560, 137), (10_000, 1000)]
+    shapes = [(100, 3), (333_060, 16), (26_304, 321), (10_000, 1000)]
     for shape in shapes[:1] if ARGS.quick else shapes:
         alone(scale_row, *shape, 2 if ARGS.quick else None)
-    for n in [3] if ARGS.quick else [10, 100, 300, 1000]:
-        y, (few, more) = generated(1000, n), (2, 4) if ARGS.quick else (10, 80)
-        fits = [
-            GLIDEForecaster(FH, max_steps=k, batch_size=6, random_state=0) for k in (few, few, more)
-        ]
-        seconds = np.diff([timed(one.fit, y)[0] for one in fits])[-1]  # the first fit warms up
-        steps = np.diff([one.training_history_.index[-1] for one in fits])[-1]
-        print(
-            f"a step of 6 origins at {n} series: {1000 * seconds / max(steps, 1):.0f} ms",
-            flush=True,
-        )
 
 
-PARTS = [fit, forecasts, backtest, volatility, scale, slow_peers]
+def panel_row(n, rows):
+    noise = np.random.default_rng(0).normal(size=(n, rows))
+    noise[0, 2:] = 0.9 * noise[-1, :-2] + 0.4 * noise[0, 2:]  # the last series leads the first
+    values = 20 + 2 * noise + 3 * np.sin(np.arange(rows) * 2 * np.pi / 7)
+    index = pd.MultiIndex.from_product([range(n), pd.date_range("2024", periods=rows)])
+    y, forecaster = pd.DataFrame({"y": values.ravel()}, index), GLIDEForecaster(28, random_state=0)
+    seconds = timed(lambda: forecaster.fit(y).predict_quantiles(alpha=[0.1, 0.5, 0.9]))[0]
+    edge = forecaster.get_edges().iloc[0].tolist()
+    print(f"{n} series x {rows} days: {seconds:.0f} s, peak {peak_mb():.0f} MB, first edge {edge}")
+
+
+def panels():
+    for shape in [(5, 100)] if ARGS.quick else [(3000, 730), (30_000, 730)]:
+        alone(panel_row, *shape)
+
+
+def one_fit(threads):
+    torch.set_num_threads(threads)
+    return timed(GLIDEForecaster(FH, random_state=0).fit, generated(8000, 8))[0]
+
+
+def busy():
+    """Time two fits at once, with a thread for every core and with one each."""
+    seconds = []
+    for threads in [] if ARGS.quick else [os.cpu_count(), 1]:
+        with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+            seconds.append(max(pool.map(one_fit, [threads] * 2)))
+    if seconds:
+        report("two fits at once", seconds[0], "with one thread each", seconds[1])
+
+
+def horizons():
+    y = load(ARGS.data[0])
+    near, far = (timed(glide().set_params(fh=steps).fit, y)[0] for steps in (24, 168))
+    report("fit for 24 steps", near, "for 168", far)
+
+
+def calls():
+    """Time the other public calls, each after one new row."""
+    names = ["predict", "predict_interval", "predict_mean", "predict_cov", "predict_samples"]
+    names += ["explain", "summary", "get_edges"]
+    for shape in [(120, 3)] if ARGS.quick else [(300, 4), (5000, 100)]:
+        y, seconds = generated(*shape), {}
+        forecaster = glide().fit(y[: -len(names) - 1])
+        forecaster.predict()
+        for k, name in enumerate(names, -len(names) - 1):
+            forecaster.update(y[k : k + 1], update_params=False)
+            seconds[name] = timed(getattr(forecaster, name))[0]
+        seconds["update with training"] = timed(forecaster.update, y[-1:])[0]
+        print(shape, *(f"{name} {1000 * taken:.0f} ms;" for name, taken in seconds.items()))
+
+
+PARTS = [fit, busy, horizons, forecasts, backtest, calls, volatility, scale, panels, slow_peers]
 
 if __name__ == "__main__":
     names = {part.__name__: part for part in PARTS}
