@@ -7,6 +7,7 @@ import pandas as pd
 
 from sktime_glide._checks import check_integer
 from sktime_glide.frames.labelled import LabelledRows
+from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.fitted import FittedModel
 from sktime_glide.model.predictor import Predictor
 
@@ -143,7 +144,7 @@ class Inspection:
             graphs = {"static": predictor.static_at(source, stop)}
             if predictor.config.dynamic_graph is not None:
                 dynamic = predictor.dynamic_edges(source, np.array([stop]))
-                graphs["dynamic"] = dynamic._make(part[0] for part in dynamic)
+                graphs["dynamic"] = Edges(*(part[0] for part in dynamic))
         columns = ["graph", "target", "source", "lag", "weight"]
         for kind, edges in graphs.items():
             if edges is not None:

@@ -14,6 +14,18 @@ WEAKEST_EDGE = 0.01
 LARGEST_INNOVATION = 6.0
 
 
+def _effective_rows(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return (target, 1, 1): how many independent rows a weighted regression is worth.
+
+    Wild rows that two series share by chance look like evidence, so they lower the count.
+    """
+    sources, target = np.square(x).mean(1, keepdims=True), np.square(y)
+    expected = sources.sum(-1) * target.sum(-1) / (weights > 0).sum(-1).clip(1)
+    clustering = np.vecdot(sources, target) / (expected + 1e-9)
+    rows = weights.sum(-1) ** 2 / np.vecdot(weights, weights).clip(1e-9)
+    return (rows / np.sqrt(clustering.clip(1))).clip(1).astype(np.float32)[..., None]
+
+
 def fit_leads(targets: np.ndarray, seen: np.ndarray, sources: np.ndarray, lags: int) -> Edges:
     """Regress each target's innovations on the sources' earlier ones.
 
@@ -28,18 +40,13 @@ def fit_leads(targets: np.ndarray, seen: np.ndarray, sources: np.ndarray, lags: 
     slots, weights = shortlist.sources.shape[1], []
     for block in blocks(len(targets), slots * rows):
         ends = (lags + rows - shortlist.lags[block]).ravel()
-        x = trailing(padded, shortlist.sources[block].ravel(), ends, rows).reshape(-1, slots, rows)
+        earlier = trailing(padded, shortlist.sources[block].ravel(), ends, rows)
         root = (seen[block] * recency)[:, None]
-        x, y = torch.from_numpy(x * root), torch.from_numpy(targets[block, None] * root)
-        worth = torch.from_numpy(np.square((root**2).sum(-1)) / (root**4).sum(-1).clip(1e-9))
-        # Wild rows that two series share by chance look like evidence, so they lower the count.
-        squares = y.square()
-        count = torch.from_numpy(seen[block].sum(1, keepdims=True)).double()
-        peakedness = (x.square().mean(1, keepdim=True) * squares).sum(-1) * count
-        peakedness /= x.square().mean(1, keepdim=True).sum(-1) * squares.sum(-1) + 1e-9
-        worth = (worth / peakedness.clamp(min=1).sqrt()).clamp(min=1).float()[..., None]
-        moments = x @ x.mT, y @ x.mT, squares.sum(-1, keepdim=True)
-        weights.append(sparse_regression(*moments, worth, MOST_LEADERS, n * lags)[0][:, 0].numpy())
+        x, y = earlier.reshape(-1, slots, rows) * root, targets[block, None] * root
+        moments = x @ x.mT, y @ x.mT, y @ y.mT, _effective_rows(x, y, root**2)
+        gram, cross, total, count = map(torch.from_numpy, moments)
+        found = sparse_regression(gram, cross, total, count, MOST_LEADERS, n * lags)[0]
+        weights.append(found[:, 0].numpy())
     edges = shortlist._replace(weights=np.concatenate(weights))
     order = np.argsort(-np.abs(edges.weights), axis=1)[:, :MOST_LEADERS]
     edges = Edges(*(np.take_along_axis(part, order, 1) for part in edges))

@@ -26,7 +26,7 @@ def random_graph(n_series: int, k: int, seed: int) -> Edges:
     rng, k = np.random.default_rng(seed), max(min(k, n_series - 1), 1)
     others = np.array([rng.choice(max(n_series - 1, 1), k, replace=False) for _ in range(n_series)])
     sources = (np.arange(n_series)[:, None] + 1 + others) % n_series
-    weights = rng.random(sources.shape, np.float32) * (n_series > 1)
+    weights = rng.uniform(0, n_series > 1, (n_series, k)).astype(np.float32)
     return Edges(sources, weights, np.zeros_like(sources))
 
 

@@ -110,7 +110,8 @@ def _weights(distances: np.ndarray, static: Edges | None, penalty: np.ndarray) -
     if static is not None:  # a cycle that is alike in related series too is a better guide
         alike = static._replace(weights=np.abs(static.weights)).scaled(1e-9)
         near = alike.mix(distances.reshape(*distances.shape[:2], -1)).reshape(distances.shape)
-        distances = distances + _SHARED * (near - distances) * alike.weights.any(1)[:, None, None]
+        shared = _SHARED * alike.weights.sum(1)[:, None, None]  # 0 without neighbours
+        distances = distances + shared * (near - distances)
     age = np.arange(distances.shape[2], dtype=np.float32)
     by_age = np.stack([age / RECENT_CYCLES + penalty, age / AGE_SCALE + penalty], -1)
     by_age = np.broadcast_to(by_age, (*distances.shape[:3], 2))

@@ -11,7 +11,7 @@ from sktime_glide.model import context
 from sktime_glide.model.analogues import analogue_forecasts
 from sktime_glide.model.clock import clock_positions
 from sktime_glide.model.config import ModelConfig
-from sktime_glide.model.graph_stage import Related, fade
+from sktime_glide.model.graph_stage import Related, fade, lead_horizon
 from sktime_glide.model.prior_stage import PriorForecast
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.blocks import compress
@@ -128,10 +128,14 @@ def make_batch(
     state = [_bounded(changes), signals.innovations[..., INNOVATION_LAGS]]
 
     now = anomalies[:, :n, -1:]
-    fading = fade(steps, config.horizon)[:, None]
     trailing = 0 * ahead if related.trailing is None else related.trailing - prior.anomaly
-    linear = (related.autoregression - prior.anomaly) * fading
-    moves = [related.leads.sum(2), trailing * fading, linear, now - ahead]
+    linear = (related.autoregression - prior.anomaly) * fade(steps, lead_horizon(config))[:, None]
+    moves = [
+        related.leads.sum(2),
+        trailing * fade(steps, config.horizon)[:, None],
+        linear,
+        now - ahead,
+    ]
     if config.periods:
         analogues = analogue_forecasts(config, whitener, static, source, origins, steps)
         moves += list(np.moveaxis(analogues, -1, 0) - prior.median)
@@ -167,11 +171,9 @@ def make_batch(
         width.log(),
         time[:, None].expand(*ahead.shape, -1),
     ]
-    if related.fit.scaler is not None and rows.covariates is not None:
-        z = related.fit.scaler.transform(rows.covariates[:, config.local_covariates])[0]
-        last = (origins + config.horizon - 1 - rows.start)[:, None]
-        known = tensor(context.known_covariates(z, targets, last))
-        by_step.append(known.repeat_interleave(n // len(z), 1))
+    if config.local_covariates:
+        known = tensor(context.known_covariates(config, source, rows, origins, targets))
+        by_step.append(known.repeat_interleave(n // known.shape[1], 1))
     dynamic = related.dynamic.scaled(1)
     usual_error = (
         whitener.inverse(np.ones((n, 1))) - whitener.inverse(np.zeros((n, 1)))

@@ -43,7 +43,7 @@ def follows_sun(rows: Observations, day: int) -> np.ndarray:
     moves = np.diff(rows.values, prepend=np.nan)
     errors = np.zeros((2, len(moves)))
     offsets = np.zeros(1) if rows.dates is None else rows.dates.utc_offset_rows[: moves.shape[1]]
-    for change in np.flatnonzero(np.diff(offsets)) + 1:
+    for change in (np.flatnonzero(np.diff(offsets)) + 1).tolist():
         shift = offsets[change] - offsets[change - 1]
         first, days = change - DAYS_COMPARED * day - abs(shift), (moves.shape[1] - change) // day
         if first < 0 or not days:

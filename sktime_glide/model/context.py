@@ -4,6 +4,7 @@ import numpy as np
 
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.rows import Source
+from sktime_glide.preprocessing.covariates import CovariateScaler, fit_covariate_scaler
 from sktime_glide.preprocessing.windows import moving_sum
 from sktime_glide.references.base import Observations
 
@@ -55,12 +56,31 @@ def time_features(
     return np.concatenate(parts, -1, dtype=np.float32)
 
 
-def known_covariates(z: np.ndarray, targets: np.ndarray, last: np.ndarray) -> np.ndarray:
+def known_covariates(
+    config: ModelConfig,
+    source: Source,
+    rows: Observations,
+    origins: np.ndarray,
+    targets: np.ndarray,
+) -> np.ndarray:
     """Return (origin, instance, step, feature): covariates at, just before and just after a step.
 
-    Rows after ``last``, the end of the horizon, are not read, since a forecast need not have them.
+    Rows after the end of the horizon are not read, since a forecast need not have them.
     """
-    z = z.clip(-LARGEST_COVARIATE, LARGEST_COVARIATE)
+    anchor = int(config.anchors(origins[0], config.graph_stride, config.training_refits))
+
+    def chosen(observed: Observations) -> np.ndarray:
+        assert observed.covariates is not None
+        return observed.covariates[:, config.local_covariates]
+
+    def fit() -> CovariateScaler:
+        return fit_covariate_scaler(chosen(source.before(config, anchor, config.graph_memory)))
+
+    z = source.memo.get("covariate scaler", anchor, fit).transform(chosen(rows))[0]
+    z, last = (
+        z.clip(-LARGEST_COVARIATE, LARGEST_COVARIATE),
+        (origins + config.horizon - 1 - rows.start)[:, None],
+    )
     before = moving_sum(z.astype(float), targets - COVARIATE_SPAN, COVARIATE_SPAN) / COVARIATE_SPAN
     later = np.minimum(
         targets[..., None] + np.arange(1, COVARIATE_SPAN + 1), np.maximum(last, targets)[..., None]

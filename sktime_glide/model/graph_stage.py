@@ -13,7 +13,6 @@ from sktime_glide.model.clock import clock_positions
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.lagged import WIDTHS, LaggedGraph
-from sktime_glide.preprocessing.covariates import CovariateScaler, fit_covariate_scaler
 from sktime_glide.preprocessing.innovations import LONGEST_HOLD, Whitener, fit_whitener
 from sktime_glide.preprocessing.windows import blocks, trailing
 from sktime_glide.references.base import Observations
@@ -32,7 +31,6 @@ class GraphFit(NamedTuple):
     leads: Edges  # into each series, from any node
     responses: np.ndarray  # (series, step)
     neighbours: Edges | None  # for the series that had too few rows in `fit`
-    scaler: CovariateScaler | None  # of the covariates that the local network reads
 
 
 class Signals(NamedTuple):
@@ -85,11 +83,8 @@ def fitted_graphs(config: ModelConfig, source: Source, origin: int, newcomers: b
         neighbours = None
         if newcomers:
             neighbours = neighbour_graph(innovations[:n], seen[:n], config.n_neighbors)
-        scaler = None
-        if config.local_covariates and rows.covariates is not None:
-            scaler = fit_covariate_scaler(rows.covariates[:, config.local_covariates])
         responses = whitener.first(n).responses(2 * lead_horizon(config))
-        return GraphFit(whitener, leads, responses, neighbours, scaler)
+        return GraphFit(whitener, leads, responses, neighbours)
 
     return source.memo.get(("graphs", newcomers), anchor, fit)
 
@@ -157,7 +152,9 @@ def trailing_blocks(count: int, n_series: int, lags: int) -> list[slice]:
 def trailing_graphs(lagged: LaggedGraph, x: np.ndarray) -> torch.Tensor:
     """Return (origin, target, lag * source) graphs of (origin, series, time) drivers."""
     windows = torch.from_numpy(x).to(lagged.widths.device)
-    return torch.cat([lagged(windows[part]) for part in trailing_blocks(*x.shape[:2], lagged.lags)])
+    return torch.cat(
+        [lagged(windows[part]) for part in trailing_blocks(len(x), x.shape[1], lagged.lags)]
+    )
 
 
 def trailing_forecast(

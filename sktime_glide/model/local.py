@@ -1,5 +1,6 @@
 """The trainable part of a model: a network with its graphs, from a batch to quantiles."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ class LocalModel(nn.Module):
     """What both kinds of network share: the choice of the dynamic graph."""
 
     network: Any
+    takes_any_series = False  # whether it can train on a sample of them
 
     def __init__(self, config: ModelConfig, n_series: int, generator: torch.Generator) -> None:
         super().__init__()
@@ -87,8 +89,14 @@ class Correction(LocalModel):
         super().__init__(config, n_series, generator)
         sizes = config.hidden_size, config.path_order
         self.network = CorrectionNetwork(n_series, config.window_length, widths, *sizes, generator)
+        self.takes_any_series = self.graph is None
         self.register_buffer("stretched", torch.tensor(_STRETCHED), False)
         self.register_buffer("envelope", torch.full((n_series, widths[-1]), LEAST_ENVELOPE))
+
+    def regroup(self, rearranged: Callable[[Tensor], Tensor]) -> None:
+        """Rearrange each tensor that has a row for each series."""
+        self.envelope = rearranged(self.envelope)
+        self.network.embedding = nn.Parameter(rearranged(self.network.embedding))
 
     def note(self, batch: Batch) -> None:
         """Widen the envelope to a batch that is trained on."""

@@ -40,14 +40,17 @@ class PaperPredictor(Predictor):
         if self.config.dynamic_graph == "lagged":
             edges = self.related(source, origins, steps).dynamic.scaled(1)
         batch = Batch(
-            window.new_zeros((*shape, len(LEVELS))),
-            window.new_zeros((*shape, len(PROPOSALS))),
-            window,
-            *(nothing,) * 3,
-            torch.tensor(steps, device=self.device)[:, None].expand(shape),
-            *(torch.tensor(part, device=self.device) for part in edges[:2]),
-            window,
-            window.new_ones(last.shape),
+            quantiles=window.new_zeros((*shape, len(LEVELS))),
+            proposals=window.new_zeros((*shape, len(PROPOSALS))),
+            window=window,
+            features=nothing,
+            step_features=nothing,
+            candidates=nothing,
+            steps=torch.tensor(steps, device=self.device)[:, None].expand(shape),
+            sources=torch.tensor(edges.sources, device=self.device),
+            weights=torch.tensor(edges.weights, device=self.device),
+            anomalies=window,
+            importance=window.new_ones(last.shape),
         )
         no = np.zeros(last.shape, bool)
         return Inputs(
@@ -70,12 +73,11 @@ class PaperPredictor(Predictor):
     def _roll(self, source: Source, origin: int, steps: np.ndarray) -> Marginals:
         """Feed medians back in; the widest intervals grow on with the root of the step."""
         horizon, rows = self.config.horizon, source.buffer.until(origin)
-        every_step, parts, memo = (
-            np.arange(1, horizon + 1)[None],
-            [],
-            Memo(rows, source.memo.results.copy()),
+        every_step = np.arange(1, horizon + 1)[None]
+        memo = Memo(
+            rows, {key: kept for key, kept in source.memo.results.items() if key[1] <= origin}
         )
-        memo.results = {key: kept for key, kept in memo.results.items() if key[1] <= origin}
+        parts: list[Marginals] = []
         while len(parts) * horizon < steps.max():
             rows = rows.since(rows.stop - self.config.context)
             parts.append(

@@ -4,7 +4,7 @@ Graphs are drawn between these, so that a shared trend or season is not taken fo
 Arrays are (series, time).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from sktime_glide.preprocessing.windows import blocks, bridge_gaps, moving_sum, 
 SHORT_LAGS = (1, 2, 3, 4)
 LONGEST_LAG = 700
 LONGEST_HOLD = 48  # rows of a gap over which the last anomaly is held
+LEAST_T_STATISTIC, ROWS_A_LAG = 2.2, 3
 SKEW_KNEE = 0.3  # in scales above zero: where the scale turns from linear to logarithmic
 SKEW_GAIN = 0.05  # in log-likelihood a row, needed to prefer that scale
 PROFILE_CYCLES = 4  # a seasonal profile needs this many
@@ -174,8 +175,30 @@ def fit_whitener(values: np.ndarray, positions: np.ndarray, periods: list[float]
         _fit_block(values[block], positions, periods)
         for block in blocks(len(values), 4 * values.shape[1])
     ]
-    joined = {name: np.concatenate([getattr(one, name) for one in parts]) for name in _BY_SERIES}
+    joined: dict[str, Any] = {
+        name: np.concatenate([getattr(one, name) for one in parts]) for name in _BY_SERIES
+    }
     return parts[0]._replace(**joined)
+
+
+def _autoregression(anomalies: np.ndarray, seen: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    """Return (series, lag) weights, fitted again without the lags that chance could explain."""
+    rows, real = anomalies.shape[1], seen[:, None, lags[-1] :]
+    both = np.stack([anomalies[:, lags[-1] - lag : rows - lag] for lag in [*lags, 0]], 1)
+    moments, count = ((both * real) @ both.mT).astype(float), real.sum(2)
+    gram, cross, total = moments[:, :-1, :-1], moments[:, :-1, -1:], moments[:, -1, -1:]
+    size, identity = (
+        gram.diagonal(axis1=1, axis2=2).mean(1)[:, None, None] + 1e-3,
+        np.eye(len(lags)),
+    )
+    inverse = np.linalg.inv(gram + 1e-5 * size * identity)
+    weights = (inverse @ cross)[..., 0]
+    noise = (total - np.vecdot(weights, cross[..., 0])[:, None]) / count.clip(1)
+    kept = weights**2 > LEAST_T_STATISTIC**2 * noise * inverse.diagonal(axis1=1, axis2=2)
+    kept[:, 0] |= np.abs(cross[:, 0, 0]) > total[:, 0] / 2  # collinear lags can hide each other
+    penalty = size * identity * np.where(kept, 1e-5, 1e9)[:, None]
+    weights = np.linalg.solve(gram + penalty, cross)[..., 0]
+    return (weights * (count > ROWS_A_LAG * len(lags))).astype(np.float32)
 
 
 def _fit_block(values: np.ndarray, positions: np.ndarray, periods: list[float]) -> Whitener:
@@ -191,13 +214,7 @@ def _fit_block(values: np.ndarray, positions: np.ndarray, periods: list[float]) 
     anomalies = _held((z - profile[:, phases]).astype(np.float32), seen)
 
     lags = np.array(autoregression_lags(periods, rows))
-    past = np.stack([anomalies[:, lags[-1] - lag : rows - lag] for lag in lags], 1)
-    real = seen[:, None, lags[-1] :]
-    gram = ((past * real) @ past.mT).astype(float)
-    ridge = 1e-4 * gram.diagonal(axis1=1, axis2=2).mean(1) + 1e-6
-    cross = (past * real) @ anomalies[:, lags[-1] :, None]
-    weights = np.linalg.solve(gram + ridge[:, None, None] * np.eye(len(lags)), cross)[..., 0]
-    weights = (weights * (real.sum(2) > 3 * len(lags))).astype(np.float32)
+    weights = _autoregression(anomalies, seen, lags)
     sizes = np.where(seen, np.abs(_errors(anomalies, lags, weights)), np.nan)
     tail = np.nan_to_num(order_statistics(sizes, (TAIL_LEVEL,)))
     squares = np.square(np.minimum(sizes, tail)).sum(1, where=seen, keepdims=True)

@@ -47,7 +47,7 @@ def choose_periods(z: np.ndarray, calendar: Sequence[float]) -> list[float]:
     """Return up to two periods for (time, series) rows, the shortest first.
 
     The ``calendar``'s cycles need no evidence, since a season that is not there costs the prior
-    little. A period that the rows show, and that the calendar does not explain, comes before them.
+    little. The rows' strongest period comes before them, if they do not explain it.
     """
     cycles = [cycle for cycle in calendar if cycle <= min(len(z) - 2, MAX_PERIOD)]
     found = find_periods(z, [round(cycle) for cycle in cycles])
@@ -57,7 +57,9 @@ def choose_periods(z: np.ndarray, calendar: Sequence[float]) -> list[float]:
         chosen.append(explaining[0] if explaining else period)
     if chosen and chosen[0] not in cycles and chosen[0] <= SHORT_PERIOD:
         cycles = [cycle for cycle in cycles if cycle > chosen[0]]
-    return sorted(list(dict.fromkeys([*chosen[:1], *cycles[:1], *chosen, *cycles]))[:2])
+    ranked = [*chosen[:1], *cycles]
+    ranked += [period for period in chosen[1:] if not cycles or period > min(ranked)]
+    return sorted(list(dict.fromkeys(ranked))[:2])
 
 
 def _is_harmonic(period: int, cycle: float) -> bool:

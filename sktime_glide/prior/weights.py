@@ -24,7 +24,9 @@ def to_arrays(network: PriorNetwork) -> dict[str, np.ndarray]:
 
 def from_arrays(config: dict[str, Any], arrays: dict[str, np.ndarray]) -> PriorNetwork:
     """Build a frozen network from its configuration, as JSON gives it, and its weights."""
-    fields = {key: tuple(item) if isinstance(item, list) else item for key, item in config.items()}
+    fields: dict[str, Any] = {
+        key: tuple(item) if isinstance(item, list) else item for key, item in config.items()
+    }
     with torch.inference_mode(False):
         network = PriorNetwork(PriorConfig(**fields), torch.Generator()).float()
         network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})

@@ -16,7 +16,7 @@ from sktime_glide.nn.sparse import DENSE_SERIES, SparseGraph
 from sktime_glide.prior.loss import Targets, pinball, targets
 from sktime_glide.prior.network import interval_width
 
-SAMPLED_STEPS, FEW_SAMPLED_STEPS, MANY_WINDOWS = 6, 3, 100_000
+SAMPLED_STEPS = 6
 EARLY_STEPS = 1.2  # the power that tilts sampled steps towards the first
 KNEE = 12.0  # in scales
 SEEDS = 48  # series drawn for a step on a large panel, to which their sources are added
@@ -64,9 +64,9 @@ def make_examples(
 ) -> Examples:
     """Prepare the sorted origins once, so that a training step has only the network to run."""
     config, rows = predictor.config, source.buffer
-    many = len(origins) * rows.values.shape[1] > MANY_WINDOWS
-    count = config.horizon if not config.use_prior else FEW_SAMPLED_STEPS if many else SAMPLED_STEPS
-    steps, whole = _steps(origins, rows.stop, config.horizon, count, rng), []
+    count = SAMPLED_STEPS if config.use_prior else config.horizon
+    steps = _steps(origins, rows.stop, config.horizon, count, rng)
+    whole: list[Tensor] = []
     for group in predictor.groups(source, origins, steps.shape[1]):
         batch, units, *_ = predictor.inputs(source, origins[group], steps[group])
         places = origins[group, None] + steps[group] - 1
@@ -105,7 +105,7 @@ def network_losses(
 ) -> Iterator[Tensor]:
     """Yield the loss of each ``size`` origins, on a sample of the series if they are many."""
     n, device = examples.batch.window.shape[1], examples.origins.device
-    sampled = n > DENSE_SERIES and local.graph is None and not hasattr(local, "norm")
+    sampled = n > DENSE_SERIES and local.takes_any_series
     graph = None if sampled else layer_graph(static, device)
     edges = static and SparseGraph(*(torch.tensor(part, device=device) for part in static[:2]))
     for chosen in order.split(size):

@@ -1,26 +1,33 @@
 """Fitting a model from scratch."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.graphs.edges import Edges
+from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.fitted import Calendar, FittedModel
+from sktime_glide.model.graph_stage import fitted_graphs
 from sktime_glide.model.memo import Memo
 from sktime_glide.model.predictor import Predictor
 from sktime_glide.model.rows import Source
 from sktime_glide.optimisation.loop import Record
 from sktime_glide.optimisation.runtime import isolated
+from sktime_glide.preprocessing.scaling import location_and_scale
 from sktime_glide.prior.network import PriorNetwork
 from sktime_glide.training.configuration import configure, find_periods
 from sktime_glide.training.examples import Examples, make_examples
 from sktime_glide.training.local import LocalTraining, batch_size, new_network
-from sktime_glide.training.preparation import prepare
+from sktime_glide.training.preparation import prepare, static_graph
+from sktime_glide.training.sampling import MOST_TRAINED_SERIES, sample_panel
 from sktime_glide.training.settings import ModelSettings, TrainingOptions
-from sktime_glide.training.shares import graph_shares, local_share, share_losses
+from sktime_glide.training.shares import LOCAL_SHARES, graph_shares, local_share
 from sktime_glide.training.split import Split, independent_origins, split_origins
 from sktime_glide.training.switching import affordable_origins
+from sktime_glide.training.updating import regroup
 from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
 from sktime_glide.uncertainty.scores import HeldOut, Scorer
 
@@ -34,6 +41,22 @@ SEARCH_SHARE = 0.7  # of the steps, at most, are taken before the held-out rows 
 CHECKS, PATIENCE = 6, 2
 RECENT_SHARE = 0.25  # of the last steps' origins are held-out ones
 LEAST_EVIDENCE = 30.0  # independent held-out errors; with fewer, the prior decides
+
+
+class _Table(NamedTuple):
+    """The series to train on."""
+
+    source: Source
+    static: Edges | None
+    newcomers: np.ndarray
+    bounds: np.ndarray
+
+    def part(self, series: np.ndarray, instances: np.ndarray) -> "_Table":
+        """Keep the series and instances at these positions."""
+        rows = self.source.buffer.regrouped(series, instances)
+        static = self.static and self.static.regrouped(series, len(self.newcomers))
+        source = Source(rows, self.source.calendar, Memo(rows))
+        return _Table(source, static, self.newcomers[series], self.bounds[:, series])
 
 
 def _effort(rows: RowBuffer) -> float:
@@ -86,42 +109,63 @@ def fit(
 ) -> FittedModel:
     """Train on the older rows, judge and calibrate on the newest, then finish on all of them."""
     with isolated():
-        generator, rng = (
-            torch.Generator().manual_seed(settings.seed),
-            np.random.default_rng(settings.seed),
-        )
         config, source = configure(rows, settings, prior.config), Source(rows, calendar, Memo(rows))
-        split = split_origins(rows, config, options.validation_fraction)
-        predictor = prepare(config, settings, prior, source, split, options.device, generator)
-        trains = _worth_training(predictor, split, options)
-        chosen = split.thinned(_origins_to_prepare(predictor, source, trains))
-        examples = make_examples(predictor, source, np.union1d(chosen.older, chosen.newer), rng)
-        if config.use_prior:
-            span = len(split.older) + len(split.newer)
-            shares = graph_shares(examples, independent_origins(span, config.horizon))
-            predictor = replace(predictor, graph_shares=shares)
-            examples = examples._replace(batch=predictor.with_graphs(examples.batch))
-        predictor = replace(predictor, local=new_network(predictor, examples.batch, generator))
-        schedule = LogSchedule.choose(config.horizon, config.periods, *rows.values.shape)
-        if trains:
-            predictor, log, records, evidence = _train(
-                predictor, source, examples, split, schedule, options, generator
-            )
-        else:
-            held_out = examples.take(examples.origins >= split.row)
-            evidence = share_losses(held_out, held_out.batch.quantiles)
-            loss = float(examples.losses(examples.batch.quantiles).mean())
-            log, records = (
-                _held_out_log(predictor, source, schedule, split),
-                [Record(0, loss, evidence[:, 1].mean())],
-            )
-            evidence = evidence[:0]
-        periods = config.periods if config.use_prior else find_periods(rows, settings)
-        scorer = Scorer(schedule, rows, periods, predictor.typical[1], settings.bounds)
-        scored = HeldOut(periods, scorer.score(log, split.row, rows.stop))
-    model = FittedModel(
-        predictor, schedule, log, rows.stop, settings.bounds, records, evidence, scored
-    )
+        split, n = split_origins(rows, config, options.validation_fraction), rows.values.shape[1]
+        static, newcomers = static_graph(config, source, settings.static_graph, split.row)
+        table = _Table(source, static, newcomers, settings.bounds)
+        if n <= MOST_TRAINED_SERIES:
+            return _fit_table(table, config, split, settings, options, prior)
+
+        leads = fitted_graphs(config, source, rows.stop, bool(newcomers.any())).leads
+        series, instances = sample_panel(rows, static, leads, np.random.default_rng(config.seed))
+        sample = table.part(series, instances)
+        model = _fit_table(sample, config, split, settings, options, prior)
+        positions = np.full(n, -1)
+        positions[series] = np.arange(len(series))
+        model = regroup(model, positions, settings.bounds)
+        typical = np.array(location_and_scale(rows.values))
+        whole = replace(model.predictor, static=static, newcomers=newcomers, typical=typical)
+        return replace(model, predictor=whole).remembering(source.memo)
+
+
+def _fit_table(
+    table: _Table,
+    config: ModelConfig,
+    split: Split,
+    settings: ModelSettings,
+    options: TrainingOptions,
+    prior: PriorNetwork,
+) -> FittedModel:
+    source, static, newcomers, bounds = table
+    rows, rng = source.buffer, np.random.default_rng(config.seed)
+    generator = torch.Generator().manual_seed(config.seed)
+    predictor = prepare(config, static, newcomers, prior, source, split, options.device, generator)
+    trains = _worth_training(predictor, split, options)
+    chosen = split.thinned(_origins_to_prepare(predictor, source, trains))
+    examples = make_examples(predictor, source, np.union1d(chosen.older, chosen.newer), rng)
+    if config.use_prior:
+        independent = independent_origins(len(split.older) + len(split.newer), config.horizon)
+        predictor = replace(predictor, graph_shares=graph_shares(examples, independent))
+        examples = examples._replace(batch=predictor.with_graphs(examples.batch))
+    predictor = replace(predictor, local=new_network(predictor, examples.batch, generator))
+    schedule = LogSchedule.choose(config.horizon, config.periods, *rows.values.shape)
+    if trains:
+        predictor, log, records, evidence = _train(
+            predictor, source, examples, split, schedule, options, generator
+        )
+    else:
+        log, losses = (
+            _held_out_log(predictor, source, schedule, split),
+            examples.losses(examples.batch.quantiles),
+        )
+        records = [
+            Record(0, float(losses.mean()), float(losses[examples.origins >= split.row].mean()))
+        ]
+        evidence = np.zeros((0, 1 + len(LOCAL_SHARES)))
+    periods = config.periods if config.use_prior else find_periods(rows, settings)
+    scorer = Scorer(schedule, rows, periods, predictor.typical[1], bounds)
+    scored = HeldOut(periods, scorer.score(log, split.row, rows.stop))
+    model = FittedModel(predictor, schedule, log, rows.stop, bounds, records, evidence, scored)
     return model.remembering(source.memo)
 
 

@@ -18,7 +18,6 @@ from sktime_glide.model.rows import Source
 from sktime_glide.preprocessing.scaling import location_and_scale
 from sktime_glide.prior.network import PriorNetwork
 from sktime_glide.references import regression
-from sktime_glide.training.settings import ModelSettings
 from sktime_glide.training.shares import GRAPH_SHARE
 from sktime_glide.training.split import Split
 from sktime_glide.training.switching import choose_trailing_lags, fit_trailing_graph
@@ -32,7 +31,7 @@ def on_device(prior: PriorNetwork, device: torch.device) -> PriorNetwork:
     return prior if device.type == "cpu" else copy.deepcopy(prior).to(device)
 
 
-def _static_graph(
+def static_graph(
     config: ModelConfig, source: Source, choice: str | Edges | None, stop: int
 ) -> tuple[Edges | None, np.ndarray]:
     """Return the static graph of the rows before ``stop``, and the series too new to have edges."""
@@ -63,7 +62,8 @@ def _covariates_that_matter(config: ModelConfig, source: Source, origin: int) ->
 
 def prepare(
     config: ModelConfig,
-    settings: ModelSettings,
+    static: Edges | None,
+    newcomers: np.ndarray,
     prior: PriorNetwork,
     source: Source,
     split: Split,
@@ -72,7 +72,6 @@ def prepare(
 ) -> Predictor:
     """Return a predictor with its graphs and no local network. None has seen a held-out row."""
     config = replace(config, local_covariates=_covariates_that_matter(config, source, split.row))
-    static, newcomers = _static_graph(config, source, settings.static_graph, split.row)
     predictor = (Predictor if config.use_prior else PaperPredictor)(
         config=config,
         prior=on_device(prior, device) if config.use_prior else None,

@@ -27,7 +27,7 @@ def affordable_origins(n_series: int, lags: int) -> int:
     return int(np.clip(TRAINING_MOMENTS // (n_series**2 * lags), *TRAINING_ORIGINS))
 
 
-def _thin(origins: np.ndarray, most: int) -> np.ndarray:
+def _thin(origins: np.ndarray, most: float) -> np.ndarray:
     return spaced(torch.from_numpy(origins), int(most)).numpy()
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import nn
 
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.model.fitted import Calendar, FittedModel
 from sktime_glide.model.graph_stage import MAX_TRAILING_SERIES
+from sktime_glide.model.local import Correction
 from sktime_glide.optimisation.loop import spaced
 from sktime_glide.training.examples import make_examples
 from sktime_glide.training.local import LocalTraining, batch_size
@@ -78,29 +78,21 @@ def refine(
 def can_regroup(model: FittedModel, n_series: int) -> bool:
     """Tell whether new series can join without training from scratch."""
     predictor = model.predictor
-    dense = predictor.local is None or predictor.local.graph is not None
-    return (
-        predictor.config.use_prior
-        and not dense
-        and (predictor.lagged is None or n_series <= MAX_TRAILING_SERIES)
-    )
+    flexible = predictor.local is not None and predictor.local.takes_any_series
+    return flexible and (predictor.lagged is None or n_series <= MAX_TRAILING_SERIES)
 
 
 def regroup(model: FittedModel, positions: np.ndarray, bounds: np.ndarray) -> FittedModel:
     """Keep the series at these old positions; -1 gives a new one, which starts as the average."""
     predictor, new = model.predictor, positions < 0
-    assert predictor.local is not None
+    assert isinstance(predictor.local, Correction)
 
     def averaged(array: np.ndarray) -> np.ndarray:
         return np.where(new[:, None], array.mean(0), array[positions])
 
     with torch.inference_mode(False):
         local = copy.deepcopy(predictor.local)
-        local.envelope = torch.tensor(
-            averaged(local.envelope.cpu().numpy()), device=predictor.device
-        )
-        embedding = averaged(local.network.embedding.detach().cpu().numpy())
-        local.network.embedding = nn.Parameter(torch.tensor(embedding, device=predictor.device))
+        local.regroup(lambda rows: torch.tensor(averaged(rows.detach().cpu().numpy())).to(rows))
     seeks_neighbours = predictor.config.static_graph == "knn"
     grown = replace(
         predictor,

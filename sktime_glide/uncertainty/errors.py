@@ -76,7 +76,7 @@ class ErrorLog(NamedTuple):
         shape, flags = (0, n_series, steps), np.zeros((0, n_series, 1), bool)
         return cls(np.zeros(0, int), np.zeros(shape), np.zeros((*shape, len(_KEPT))), flags, flags)
 
-    def select(self, which: np.ndarray) -> "ErrorLog":
+    def select(self, which: np.ndarray | list[int]) -> "ErrorLog":
         """Keep some of the origins."""
         return ErrorLog(*(part[which] for part in self))
 

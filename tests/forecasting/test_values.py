@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from sktime_glide import GLIDEForecaster
 from tests.helpers import mae, quick
 
-few = settings(max_examples=8, deadline=None, derandomize=True, database=None)
+few = settings(
+    max_examples=8, deadline=None, derandomize=True, database=None, phases=[Phase.generate]
+)
 seeds = st.integers(0, 1000)
 clocks = st.sampled_from([("D", 7), ("MS", 12), ("h", 24)])
 

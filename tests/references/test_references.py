@@ -38,10 +38,10 @@ def test_no_reference_reads_the_rows_from_its_origin_on(maker):
 
 def test_earlier_cycles_do_not_repeat_a_level_shift_or_a_bad_reading():
     season = np.tile(normal(1, 50), 19)[:, : ROWS + AHEAD]
-    y = season + 30 * (np.arange(ROWS + AHEAD) >= ROWS - 90)
-    y[0, ROWS - 190] = 500
+    time = np.arange(ROWS + AHEAD)
+    y = season + np.array([30 * (time >= ROWS - 90), 500 * (time == ROWS - 190)])
     found = future(cycles.choose(PROBLEM)[0], y[:, :ROWS])
-    assert np.abs(found - 30 - season[:, ROWS:]).max() < 0.5
+    np.testing.assert_allclose(found, y[:, ROWS:], atol=1e-6)
 
 
 def test_neighbours_pool_their_season():

@@ -148,7 +148,10 @@ class Maker(NamedTuple):
         places = fitted.stop - rows.start + np.arange(-fit.optimism.shape[1], 0)
         inside = (places >= 0) & (places < linked.shape[1])
         linked[:, places[inside]] -= fit.optimism[:, inside]
-        values = np.where(fit.weights.any(1, keepdims=True), fit.inverse(linked), np.nan)
+        learned = (
+            fit.weights if fitted.by_date is None else np.hstack([fit.weights, fitted.by_date])
+        )
+        values = np.where(learned.any(1, keepdims=True), fit.inverse(linked), np.nan)
         before = np.full((len(values), skipped), np.nan)
         if not variance.any():
             return Path(np.hstack([before, values]))

@@ -10,6 +10,7 @@ from sktime_glide.references.regression import targets
 from sktime_glide.references.regression.ridge import robust_ridge
 
 SUPPORT = 1.0  # the t-statistic that a selected term's averaged weight must reach
+SPARSE, WHOLE = 0.3, 0.95  # a series with values in a share of rows between these is selected twice
 LEVEL_BLOCKS = 4  # the intercept is a mean of the residuals that fades over this many blocks
 LOG_MARGIN = np.log(2)  # by how much a logarithm may pass those seen; a plain value, by their range
 
@@ -37,7 +38,7 @@ def _select(
 ) -> np.ndarray:
     """Return (scale, series, term) weights; those without support are 0.
 
-    All series of an instance share one Gram matrix, with 0 for their gaps.
+    All series of an instance share one Gram matrix, so ``z`` must hold a guess in their gaps.
     """
     instances, root, weight = len(x), np.sqrt(recency), (seen @ recency)[:, None]
     coverage = (weight / recency.sum()).clip(1e-6)
@@ -55,7 +56,7 @@ def _select(
     weights, residual = sparse_regression(gram, y @ design.mT, total, rows, most)
     t_squared = weights.square() * gram.diagonal(dim1=1, dim2=2)[:, None] * rows / residual
     supported = (weights * (t_squared > SUPPORT**2)).numpy()
-    return np.stack(np.split(supported, 2, 1)).reshape(2, z.shape[1], -1) / coverage
+    return np.stack(np.split(supported, 2, 1)).reshape(2, z.shape[1], -1)
 
 
 def _choose(
@@ -64,8 +65,17 @@ def _choose(
     """Return each series on the scale that makes it more likely, and its terms' weights there."""
     seen, scaled = y == y, targets.on_both_scales(y, block)
     z = targets.tamed(scaled.standardised, seen)
-    selected = _select(x, z, seen, recency, most)
-    fitted = (selected.reshape(2, len(x), -1, x.shape[1]) @ x).reshape(z.shape)
+
+    def values_of(weights: np.ndarray) -> np.ndarray:
+        return (weights.reshape(2, len(x), -1, x.shape[1]) @ x).reshape(z.shape)
+
+    # Zeros in the gaps shrink every weight, and make a strong effect look like noise.
+    coverage = ((seen @ recency) / recency.sum()).clip(1e-6)[:, None]
+    selected = _select(x, z, seen, recency, most) / coverage
+    if (gappy := (coverage < WHOLE) & (coverage > SPARSE)).any():
+        refilled = _select(x, np.where(seen, z, values_of(selected)), seen, recency, most)
+        selected = np.where(gappy, refilled, selected)
+    fitted = values_of(selected)
     error = (np.abs(z - fitted) * seen) @ recency
     best = np.argmin(np.log(error + 1e-9) + scaled.log_jacobian, 0), np.arange(len(y))
     return targets.Scaled(*(part[best] for part in scaled)), selected[best]
