@@ -97,10 +97,10 @@ class FittedModel:
         marginals = self._forecast(source, origins, steps)
         if calibrated:
             log = self.logged(source, origins)
+            periods = self.predictor.config.periods
+            factors = widening(log, self.schedule, source.buffer, origins, steps, periods)
             marginals = marginals.widened(
-                widening(
-                    log, self.schedule, source.buffer, origins, steps, self.predictor.config.periods
-                )
+                np.where(marginals.mostly_zero, 1, factors)
             ).for_rounding()
         return Distribution(marginals, *self._limits(source.buffer, origins, marginals))
 

@@ -13,6 +13,7 @@ from sktime_glide.model.clock import clock_positions
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.lagged import WIDTHS, LaggedGraph
+from sktime_glide.preprocessing.covariates import less_linear_effects
 from sktime_glide.preprocessing.innovations import LONGEST_HOLD, Whitener, fit_whitener
 from sktime_glide.preprocessing.windows import blocks, trailing
 from sktime_glide.references.base import Observations
@@ -76,7 +77,10 @@ def fitted_graphs(config: ModelConfig, source: Source, origin: int, newcomers: b
         if lags and ((config.dynamic_graph == "lagged" and n > 1) or config.past):
             sources = innovations.copy()
             sources[:n] *= config.dynamic_graph == "lagged"
-            leads = fit_leads(innovations[:n], seen[:n], sources, lags)
+            targets = innovations[:n]
+            if rows.covariates is not None:  # a strong covariate can hide a leader
+                targets = less_linear_effects(np.where(seen[:n], targets, np.nan), rows.covariates)
+            leads = fit_leads(np.nan_to_num(targets), seen[:n], sources, lags)
             # A series' own past is the prior's business, unless it tempers a leader's effect.
             others = (leads.sources != np.arange(n)[:, None]) & (leads.weights != 0)
             leads = leads.keep(others.any(1, keepdims=True))

@@ -10,7 +10,8 @@ from sktime_glide.model.clock import follows_sun, on_wall_clock
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.rows import Source
 from sktime_glide.preprocessing.gaps import last_seen
-from sktime_glide.preprocessing.windows import blocks, trailing
+from sktime_glide.preprocessing.outliers import tame_last_row, without_codes
+from sktime_glide.preprocessing.windows import blocks, order_statistics, trailing
 from sktime_glide.prior.inputs import PriorInputs, Units, describe
 from sktime_glide.prior.network import PriorNetwork, PriorOutput
 from sktime_glide.references.base import Maker, Observations
@@ -18,7 +19,10 @@ from sktime_glide.references.path import Path
 
 SHORT_WINDOW = 128  # while there are no more rows than this, the prior reads no longer a window
 LONGEST_SILENCE = 768  # rows after which a series that has stopped is known only by its last value
+BULK_LEVELS = (0.1, 0.9)
+SMALL_SALE = 0.1  # the quantile of a series' positive values that stands for its smallest
 CLOCK_MARGIN = 8  # hours by which clock changes may move a window
+_ROUNDING = 1e-4  # in scales; what is this far below zero is surely clipped to exactly zero
 _CELLS_A_STEP, _CELLS_A_BLOCK = 24, 2**18
 
 
@@ -170,6 +174,19 @@ def _cuts(
     )
 
 
+def _snapped_to_zero(quantiles: torch.Tensor, windows: np.ndarray, units: Units) -> torch.Tensor:
+    """Move to zero the quantiles that lie nearer to it than to the series' smallest sales.
+
+    An intermittent series takes no values in between.
+    """
+    smallest = order_statistics(np.where(windows > 0, windows, np.nan), (SMALL_SALE,))
+    marks = (np.array([0 * smallest, smallest / 2]) - units.centre) / units.scale.clip(1e-300)
+    # Rounding already does this for counts that start at one.
+    marks[:, ~units.rests_on_zero | (units.counts & (smallest <= 1))] = np.nan
+    zero, halfway = torch.from_numpy(marks[..., None]).to(quantiles)
+    return torch.where(quantiles < halfway, quantiles.minimum(zero - _ROUNDING), quantiles)
+
+
 def _run(
     config: ModelConfig,
     prior: PriorNetwork,
@@ -179,17 +196,19 @@ def _run(
     length: int,
 ) -> PriorForecast:
     series, ends, steps, ages, lone_value, silent = cuts
-    windows = trailing(rows.values, series, ends, length)
+    windows = without_codes(trailing(rows.values, series, ends, length))
+    tame_last_row(windows)
     windows[silent] = np.nan
     windows[silent, -1] = np.nan_to_num(lone_value[silent])
     within = np.where(silent[:, None], 1, steps)
-    references = [
-        path.at(series, ends, length, within, ages[:, None] + config.horizon) for path in paths
-    ]
+    horizons, bulk = ages[:, None] + config.horizon, order_statistics(windows, BULK_LEVELS)
+    references = [path.at(series, ends, length, within, horizons, bulk) for path in paths]
     period = prior.config.folded_period(config.periods)
     inputs, units = describe(windows, steps, period, references, prior.config)
     device = prior.read_series.weight.device
     output = prior(PriorInputs(*(torch.from_numpy(array).to(device) for array in inputs)))
+    if units.rests_on_zero.any():
+        output = output._replace(quantiles=_snapped_to_zero(output.quantiles, windows, units))
     doubt = np.zeros(steps.shape)
     for path in paths:
         if path.doubt is not None:

@@ -10,6 +10,7 @@ KNOT_LEVELS = (0.08, 0.27, 0.5, 0.73, 0.92)
 TAIL_SHARE, TAIL_CELLS = 0.004, 2  # the range leaves out this share at each end, or this many
 FENCE = 4.0  # a value this many ranges outside the range is a bad cell
 EXTRAPOLATION = 0.3  # effects go on for this share of the range past what has been seen
+ROWS_A_TERM = 5
 LONGEST_FADE = 48  # rows after which a missing value is simply the mean
 
 
@@ -65,3 +66,18 @@ def fit_covariate_scaler(x: np.ndarray) -> CovariateScaler:
     knots = ((np.hstack(knots) - mean) / deviation).astype(np.float32)
     parts = (mean, deviation, fences, limits, persistence, knots)
     return CovariateScaler(*(a.reshape(*a.shape[:-2], *shape, a.shape[-1]) for a in parts))
+
+
+def less_linear_effects(z: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """Take from (series, time) values what (instance, covariate, time) ones explain of them.
+
+    Gaps stay gaps. Where the rows are too few for so many covariates, nothing is taken.
+    """
+    x = fit_covariate_scaler(covariates).transform(covariates)[0]
+    x = np.concatenate([x, np.roll(x, 1, -1)], 1)  # an effect often lasts into the next row
+    if x.shape[-1] < ROWS_A_TERM * x.shape[1]:
+        return z
+    filled = np.nan_to_num(z).reshape(len(x), -1, x.shape[-1])
+    slopes = np.linalg.solve(x @ x.mT + np.eye(x.shape[1], dtype=x.dtype), x @ filled.mT)
+    seen = np.mean(z == z, 1, keepdims=True, dtype=x.dtype).clip(1e-3)  # gaps shrink the slopes
+    return z - (slopes.mT @ x).reshape(z.shape) / seen

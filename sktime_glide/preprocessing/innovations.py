@@ -210,7 +210,7 @@ def _fit_block(values: np.ndarray, positions: np.ndarray, periods: list[float]) 
     phases, width = phase(positions, period), round(period)
     cells = (phases + width * np.arange(n)[:, None]).ravel()
     total, count = (np.bincount(cells, x.ravel(), n * width).reshape(n, -1) for x in (z, seen))
-    profile = total / (count + 0.5)
+    profile = total / count.clip(1)
     anomalies = _held((z - profile[:, phases]).astype(np.float32), seen)
 
     lags = np.array(autoregression_lags(periods, rows))

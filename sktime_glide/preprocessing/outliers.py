@@ -1,4 +1,4 @@
-"""Bad readings: one or two rows that stand far from their neighbours and from their season."""
+"""Bad readings: rows that stand far from their neighbours and season, and recurring codes."""
 
 import numpy as np
 
@@ -17,6 +17,10 @@ COMMON_MOVE, COMMON_FACTOR = 0.8, 3.2  # a quantile of the window's moves, and i
 RARE_MOVE, RARE_FACTOR, RARE_MOVES_NEEDED = 0.96, 1.3, 100
 NEARBY_ROWS, NEARBY_FACTOR = 24, 6.0
 SEASON_CYCLES = 15
+CODES = (99, 999, 999.9, 9999, 99999, 999999, 32767, 32768, 65535)  # with either sign
+ABSURD_RANGES = 10.0
+CODE_REPEATS, MOST_OUTAGES = 3, 2
+REST_LEVELS, CODE_RANGES = (0.1, 0.9), 3.0  # a code lies this many such ranges from the other rows
 
 
 def outlier_sizes(windows: np.ndarray, seen: np.ndarray, period: float) -> np.ndarray:
@@ -52,6 +56,39 @@ def outlier_sizes(windows: np.ndarray, seen: np.ndarray, period: float) -> np.nd
     nearby = np.square(moving_sum(np.sqrt(sizes[suspects]), starts, rows) / rows)
     far[suspects] &= np.abs(deviation[suspects]) > NEARBY_FACTOR * nearby
     return deviation * far
+
+
+def without_codes(windows: np.ndarray) -> np.ndarray:
+    """Turn into gaps a far value that recurs exactly, such as -999 or the zeros of an outage.
+
+    It must be a usual code, or come in one or two runs: a closure or payment that recurs is real.
+    A run that reaches the newest row stays, since it may be the new level.
+    """
+    for extreme in (np.fmin, np.fmax):
+        code = extreme.reduce(windows, 1, keepdims=True)
+        marked = windows == code
+        suspects = np.flatnonzero(marked.sum(1) >= CODE_REPEATS)
+        if not len(suspects):
+            continue
+        values, code, marked = windows[suspects], code[suspects], marked[suspects]
+        rest, count = np.where(marked, np.nan, values), marked.sum(1, keepdims=True)
+        low, high = np.hsplit(order_statistics(rest, REST_LEVELS), 2)
+        far = (high > low) & (np.maximum(low - code, code - high) > CODE_RANGES * (high - low))
+        runs = (np.diff(marked, prepend=False) & marked).sum(1, keepdims=True)
+        outage = (runs <= MOST_OUTAGES) & (count >= CODE_REPEATS * runs)
+        rare = count < (rest == rest).sum(1, keepdims=True)
+        ongoing = np.minimum.accumulate(np.isnan(rest)[:, ::-1], 1)[:, ::-1]
+        if (gaps := marked & ~ongoing & far & rare & (outage | np.isin(np.abs(code), CODES))).any():
+            windows = windows.copy()
+            windows[suspects] = np.where(gaps, np.nan, values)
+    return windows
+
+
+def tame_last_row(windows: np.ndarray) -> None:
+    """Bring an absurd newest value in to where it is merely a bad reading."""
+    low, high = (extreme.reduce(windows[:, :-1], 1) for extreme in (np.fmin, np.fmax))
+    reach = np.where(high > low, ABSURD_RANGES * (high - low), np.nan)
+    windows[:, -1] = np.fmin(np.fmax(windows[:, -1], low - reach), high + reach)
 
 
 def _seasonal_moves(moves: np.ndarray, period: float) -> np.ndarray:

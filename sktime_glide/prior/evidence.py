@@ -90,7 +90,8 @@ def judge(
         seen[:, -1:],
         np.full_like(per_scale, reference.explanatory),
     ]
-    both = np.stack([adjusted, plain_past, error]) * per_scale
+    both = np.stack([adjusted, plain_past, error])
+    both *= per_scale
     for lag in series.config.evidence_lags:
         evidence += _agreement(changes(both, lag), pairs(seen, lag), memories[lag:], lag)
     return (
@@ -112,13 +113,15 @@ def _seasonal_errors(series: Description, errors: np.ndarray, steps: np.ndarray)
 def _agreement(
     moves: np.ndarray, seen: np.ndarray, weights: np.ndarray, lag: int
 ) -> list[np.ndarray]:
-    """Compare the moves of a series, of its reference, and of the difference between them."""
+    """Compare the moves of a series, its reference and their difference, which are overwritten."""
     limit = 2 * CLIP * lag**0.5
-    own, other, error = moves.clip(-limit, limit) * seen
-    own_square, other_square = (own * own) @ weights + 1e-3, (other * other) @ weights + 1e-3
+    moves.clip(-limit, limit, out=moves)
+    moves *= seen
+    own, other, error = moves
     product = (own * other) @ weights
+    own_square, other_square = np.square(moves[:2], out=moves[:2]) @ weights + 1e-3
     return [
         3 * product / np.sqrt(own_square * other_square),
         2 * product / other_square,
-        np.log(np.abs(error) @ weights / (seen @ weights + 1e-6) + 0.05),
+        np.log(np.abs(error, out=error) @ weights / (seen @ weights + 1e-6) + 0.05),
     ]

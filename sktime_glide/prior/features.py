@@ -14,6 +14,7 @@ RAW, ADDITIVE, MULTIPLICATIVE = range(3)  # the three views of a window
 USUAL = 1  # of a list of memories, the one that the default forecast takes
 FEW_ROWS, FEW_ROWS_NOISE = 3, 0.1  # with so few rows, noise is guessed as this share of the level
 EARLIER_CYCLES = 4
+PROFILE_LEVELS = [0, 1, 3]  # of the level's memories, those tried with every seasonal profile
 MOVE_LEVELS = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 MOVE_ROWS = 128
 CORRELATION_LAGS = (1, 2, 3, 4, 7)
@@ -148,6 +149,15 @@ class Description:
         real = pairs(seen, 1)
         moves = changes(adjusted, 1) * self.per_scale
         recent = np.where(real[:, -MOVE_ROWS:] > 0, moves[:, -MOVE_ROWS:], np.nan)
+        # Jumps that lasted say how likely it is that an odd last row will last too.
+        lasting = np.abs(moves) * real
+        newest = np.abs(self.window.raw - self.window.clean)[:, -1:] * self.per_scale
+        largest = lasting.max(1, keepdims=True)
+        jumps = [
+            largest,
+            3 * newest / (largest + 1),
+            (lasting > newest / 2).sum(1, keepdims=True) * (newest > 0),
+        ]
         moves = moves.clip(-CLIP, CLIP) * real
         size = np.abs(moves)
         centred = (size - weighted_mean(size, real, slow[1:, -1:])) * real
@@ -161,7 +171,7 @@ class Description:
         products += [correlation(centred, np.sign(self.relative(adjusted[:, 1:])), 1)]
         correlations = 3 * np.stack(products, 1) / (correlation(moves, moves, 0)[:, None] + 1)
         spread = np.nan_to_num(order_statistics(recent, MOVE_LEVELS))
-        return [self.log_size(np.hstack(sizes)), correlations, spread]
+        return [self.log_size(np.hstack(sizes)), correlations, spread, *jumps]
 
     def at_phases(self, profiles: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Read (window, profile, phase) at (window, step), giving (window, step, profile)."""
@@ -207,6 +217,7 @@ class Description:
             slope[MULTIPLICATIVE][..., 1:] * far * (1 + factor),
             np.expm1(growth.clip(-LARGEST_GROWTH, LARGEST_GROWTH)) * height * (1 + factor),
             additive,
+            self._other_profiles(additive),
             ratio * height,
             (window.raw - window.clean)[:, None, -1:],
         ]
@@ -231,6 +242,18 @@ class Description:
         count = steps.shape[1]
         scaled = by_step(candidates, count) * per_scale
         return (usual * per_scale)[..., 0], scaled, by_step(features, count)
+
+    def _other_profiles(self, ahead: np.ndarray) -> np.ndarray:
+        """Return (window, step, kind): how the forecast changes if another profile is the season.
+
+        The level changes with it, since it is measured after the season is taken out.
+        """
+        profiles, weights = self.season.additive, self.filters.levels[:, PROFILE_LEVELS]
+        by_phase = (self.phases == np.arange(profiles.shape[-1])[:, None]) @ (
+            weights / weights.sum(0)
+        )
+        moves = ahead[..., None] - (profiles @ by_phase)[:, None]
+        return np.delete(moves - moves[:, :, USUAL, None], USUAL, 2).reshape(*ahead.shape[:2], -1)
 
     def _carried_over(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return (window, step, ...) corrections from how earlier cycles went on, and features."""

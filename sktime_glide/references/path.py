@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sktime_glide.preprocessing.outliers import ABSURD_RANGES
 from sktime_glide.preprocessing.seasons import phase
 from sktime_glide.preprocessing.windows import trailing
 
@@ -33,10 +34,12 @@ class Path(NamedTuple):
         length: int,
         steps: np.ndarray,
         horizons: np.ndarray,
+        bulk: np.ndarray | None = None,
     ) -> Reference:
         """Cut out the ``length`` rows before each end, and the (window, step) steps after it.
 
-        No row is read that lies beyond both the step and the (window, 1) horizons.
+        No row is read that lies beyond both the step and the (window, 1) horizons. ``bulk``
+        is the (window, 2) range of most values, from which a bad reading cannot drag the level far.
         """
         ahead = steps[..., None] - 1 + NEARBY
         if self.period is None:
@@ -47,5 +50,9 @@ class Path(NamedTuple):
         future = self.values[series[:, None, None], (ends[:, None, None] + ahead).clip(0)]
         if self.level is not None:
             level = self.level[series, ends - 1, None]
+            if bulk is not None:
+                low, high = np.hsplit(bulk, 2)
+                reach = np.where(high > low, ABSURD_RANGES * (high - low), np.inf)
+                level = level.clip(low - reach, high + reach)
             past, future = past + level, future + level[..., None]
         return Reference(past, future, explanatory=self.period is None)

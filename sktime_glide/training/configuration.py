@@ -6,6 +6,7 @@ from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.model.analogues import analogue_reach
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.prior_stage import LONGEST_SILENCE
+from sktime_glide.preprocessing.covariates import less_linear_effects
 from sktime_glide.preprocessing.innovations import LONGEST_HOLD, LONGEST_LAG, location_and_range
 from sktime_glide.preprocessing.periods import choose_periods
 from sktime_glide.prior.config import PriorConfig
@@ -27,13 +28,6 @@ def _standardised(values: np.ndarray) -> np.ndarray:
     return ((values - centre) / scale).clip(-_WIDEST_VALUE, _WIDEST_VALUE).astype(np.float32)
 
 
-def _linear_effect(z: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Return what (covariate, time) values explain of (series, time) ones; both may have gaps."""
-    x = np.vstack([np.nan_to_num(x), np.ones_like(x[:1])])
-    seen = np.mean(z == z, 1, keepdims=True).clip(1e-3)  # gaps shrink the slopes by this share
-    return np.linalg.lstsq(x.T, np.nan_to_num(z).T, rcond=1e-4)[0].T @ x / seen
-
-
 def find_periods(rows: RowBuffer, settings: ModelSettings) -> list[float]:
     """Return the given periods, or those that the calendar and the rows show."""
     if settings.periods is not None:
@@ -45,11 +39,9 @@ def find_periods(rows: RowBuffer, settings: ModelSettings) -> list[float]:
     if periods or not known.any():
         return periods
     # A strong covariate can hide a season.
-    covariates = rows.covariates[:length][recent]
-    instances = series // (n // covariates.shape[1])
-    for instance in np.unique(instances):
-        own = instances == instance
-        z[own] -= _linear_effect(z[own], _standardised(covariates[:, instance, known].T))
+    covariates = rows.covariates[:length][recent][..., known].transpose(1, 2, 0)
+    instances = series // (n // len(covariates)) if len(covariates) > 1 else [0]
+    z = less_linear_effects(z, covariates[instances])
     return choose_periods(z.T, settings.calendar_periods)
 
 

@@ -34,10 +34,13 @@ from sktime_glide.uncertainty.scores import HeldOut, Scorer
 # The effort on a table of USUAL_CELLS values. It grows as a power of their number, within limits.
 TRAINING_WINDOWS, TRAINING_STEPS = 20_000, 380  # windows are origins times series
 USUAL_CELLS, EFFORT_POWER, EFFORT_LIMITS = 100_000, 0.4, (0.3, 2.0)
+WIDE_ORIGINS, WIDE_WINDOWS = 250, 55_000  # a wide table gets this many origins, up to this cost
 SHARE_WINDOWS = 1500  # where only the graphs' shares are to be set
 PAPER_WINDOWS, PAPER_STEPS = 200_000, 600
 FEWEST_STEPS, EPOCHS = 60, 8
 SEARCH_SHARE = 0.7  # of the steps, at most, are taken before the held-out rows join in
+# A correction that has begun to overfit can still be worth a part, so a part is what is judged.
+JUDGED_SHARE = 0.5
 CHECKS, PATIENCE = 6, 2
 RECENT_SHARE = 0.25  # of the last steps' origins are held-out ones
 LEAST_EVIDENCE = 30.0  # independent held-out errors; with fewer, the prior decides
@@ -76,9 +79,8 @@ def _origins_to_prepare(predictor: Predictor, source: Source, trains: bool) -> i
             predictor.lagged or predictor.graphs(source, config.fit_stop).leads.weights.any()
         )
         return SHARE_WINDOWS // n if has_leads else 0
-    count = (
-        int(TRAINING_WINDOWS * _effort(source.buffer) if config.use_prior else PAPER_WINDOWS) // n
-    )
+    windows = TRAINING_WINDOWS * _effort(source.buffer) if config.use_prior else PAPER_WINDOWS
+    count = int(max(windows, min(WIDE_ORIGINS * n, WIDE_WINDOWS))) // n
     return min(count, affordable_origins(n, config.trailing_lags)) if predictor.lagged else count
 
 
@@ -195,7 +197,7 @@ def _train(
     with torch.enable_grad():
         best = training.trainer.until_no_better(
             training.losses(examples.blind_from(split.row), training.order(older, search)),
-            lambda: training.validation_loss(held_out),
+            lambda: training.validation_loss(held_out, JUDGED_SHARE if config.use_prior else 1),
             search,
             every=-(-search // CHECKS),
             patience=PATIENCE,

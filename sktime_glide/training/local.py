@@ -101,9 +101,12 @@ class LocalTraining:
             part = examples.take(block)
             yield part, self.local.applied(part.batch, graph)
 
-    def validation_loss(self, examples: Examples) -> float:
-        """Return the mean loss."""
-        return float(torch.cat([part.losses(q) for part, q in self.corrected(examples)]).mean())
+    def validation_loss(self, examples: Examples, share: float) -> float:
+        """Return the mean loss with this share of the correction."""
+        parts = self.corrected(examples)
+        return float(
+            torch.cat([one.losses(one.batch.quantiles.lerp(q, share)) for one, q in parts]).mean()
+        )
 
     def evidence(self, examples: Examples) -> np.ndarray:
         """Return each origin with its loss at each share of the correction."""

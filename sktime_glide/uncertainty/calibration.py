@@ -8,12 +8,13 @@ from scipy.special import expit, ndtri
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.preprocessing.windows import blocks
 from sktime_glide.uncertainty.errors import LOGGED_LEVELS, ErrorLog, LogSchedule
+from sktime_glide.uncertainty.marginals import is_zero
 
 TAIL = 0.1  # the intervals are calibrated at this level and its opposite
 SOFTNESS = 0.15  # in spreads; a soft count of misses is not flipped by rounding
-HALF_LIVES = 3  # in the log's memory
+HALF_LIVES = 4  # in the log's memory
 # How many independent errors an estimate needs to count as much as the one that it is shrunk to.
-POOLED_WEIGHT, STEP_WEIGHT, PHASE_WEIGHT, SERIES_WEIGHT = 50.0, 150.0, 40.0, 90.0
+POOLED_WEIGHT, STEP_WEIGHT, PHASE_WEIGHT, SERIES_WEIGHT = 20.0, 150.0, 20.0, 90.0
 PHASE_SHARPNESS = 5.0  # an origin a twelfth of a cycle away counts about half
 _FACTORS = np.geomspace(0.5, 4, 61)
 _NORMAL = ndtri((np.arange(2000) + 0.5) / 2000) / ndtri(1 - TAIL)
@@ -24,6 +25,8 @@ _CALIBRATED = float(np.interp(1, _FACTORS, _MISS_RATES))
 def _misses(log: ErrorLog, rows: RowBuffer, steps: list[int]) -> np.ndarray:
     """Return (2, origin, series, step): the soft count of misses, and the sides that could miss."""
     errors, misses, sides = log.errors(rows, steps), 0.0, 0.0
+    # The 80% interval of a series that is mostly zero says nothing of its sales' sizes.
+    errors[is_zero(log.medians, log.counts, log.rests_on_zero)] = np.nan
     for level in (TAIL, 1 - TAIL):
         spread = log.distances[..., LOGGED_LEVELS.index(level)]
         # A quantile that lies under a floor of zero is never given, so it cannot be judged.

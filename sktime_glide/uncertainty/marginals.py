@@ -12,6 +12,11 @@ _LEAST_LEVEL = 1e-12
 _ROUNDING_PASSES, _HALF_UNIT = 4, 0.499
 
 
+def is_zero(medians: np.ndarray, counts: np.ndarray, rests_on_zero: np.ndarray) -> np.ndarray:
+    """Mark the medians that a floor or rounding turns into zero."""
+    return rests_on_zero & (medians <= 0.5 * counts)
+
+
 class Marginals(NamedTuple):
     """Distributions of (origin, series, step), before bounds and rounding."""
 
@@ -24,6 +29,11 @@ class Marginals(NamedTuple):
     def median(self) -> np.ndarray:
         """The (origin, series, step) median."""
         return self.quantiles[..., MEDIAN]
+
+    @property
+    def mostly_zero(self) -> np.ndarray:
+        """Mark the (origin, series, step) medians that will be given as zero."""
+        return is_zero(self.median, self.counts, self.rests_on_zero)
 
     def widened(self, factors: np.ndarray) -> "Marginals":
         """Stretch the quantiles about the median by (origin, series, step) factors; add doubt."""

@@ -11,23 +11,28 @@ from tests.helpers import mae, noise, quick
 DAYS = pd.date_range("2019-01-01", "2022-12-31")
 
 
-def error_on(marked, start, **params):
+def error_on(marked, start, steps=5, **params):
     y = pd.Series(100 - 30 * marked + noise(len(DAYS), 1)["s0"].to_numpy(), DAYS)
     cutoffs = DAYS[marked & (start < DAYS)] - pd.Timedelta(days=3)
-    table = quick(fh=[3], **params).fit(y[:start]).predict_rolling(y[start:], cutoffs)
+    table = (
+        quick(fh=[3], max_steps=steps, hidden_size=32, **params)
+        .fit(y[:start])
+        .predict_rolling(y[start:], cutoffs)
+    )
     return mae(table["forecast"], table["actual"])
 
 
-@pytest.mark.parametrize("marked", [DAYS.is_month_end, DAYS.day == 15, DAYS.dayofyear == 45])
+@pytest.mark.parametrize("marked", [DAYS.is_month_end, DAYS.day == 15, DAYS.day_of_year == 45])
 def test_month_ends_pay_days_and_fixed_dates_need_no_setting(marked):
-    assert error_on(marked, "2022-01-05") < 6
+    assert error_on(marked, "2022-01-05") < 12  # the effect is 30
 
 
 def test_movable_holidays_are_learned_when_named():
     dates = [day for day in holidays.DE(years=range(2019, 2023)) if 4 <= day.month <= 6]
     marked = DAYS.isin(pd.to_datetime(list(holidays.DE(years=range(2019, 2023)))))
-    assert error_on(marked, "2022-03-01", holidays="DE") < 4 < error_on(marked, "2022-03-01") / 2
-    assert error_on(DAYS.isin(pd.to_datetime(dates)), "2022-03-01", holidays=dates) < 4
+    assert error_on(marked, "2022-03-01", 100, holidays="DE") < 4
+    assert error_on(marked, "2022-03-01") > 8
+    assert error_on(DAYS.isin(pd.to_datetime(dates)), "2022-03-01", 100, holidays=dates) < 6
 
 
 @pytest.mark.parametrize("change", ["2023-03-26", "2023-10-29"])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sktime_glide.preprocessing.outliers import outlier_sizes
+from sktime_glide.preprocessing.outliers import outlier_sizes, without_codes
 
 
 def flagged(y, period=1):
@@ -36,3 +36,20 @@ def test_seasonal_peaks_are_kept_and_a_missing_peak_is_found():
 @pytest.mark.parametrize("share", [0.01, 0.05, 0.3])
 def test_intermittent_sales_are_kept(share):
     assert flagged(100.0 * (np.random.default_rng(0).random(300) < share)) == []
+
+
+@pytest.mark.parametrize(
+    ("value", "rows", "is_code"),
+    [
+        (-999, slice(3, 290, 10), True),
+        (0, slice(200, 260), True),
+        (5000, slice(3, 290, 10), False),
+        (0, slice(0, None, 7), False),
+        (0, slice(280, None), False),
+    ],
+    ids=["a usual code", "an outage", "a payment", "closed on Sundays", "closed for good"],
+)
+def test_only_codes_and_outages_that_ended_become_gaps(value, rows, is_code):
+    y, expected = 100 + noise(), np.zeros(300, bool)
+    y[rows], expected[rows] = value, is_code
+    np.testing.assert_array_equal(np.isnan(without_codes(y[None])[0]), expected)
