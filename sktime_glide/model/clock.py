@@ -27,12 +27,8 @@ def on_wall_clock(rows: Observations) -> tuple[Observations, np.ndarray]:
     picked = np.searchsorted(reached, grid)
     picked -= reached[picked] > grid
     moved = rows.take(int(grid[0]), picked, int((picked < rows.values.shape[1]).sum()))
-    return moved._replace(
-        first_needed=rows.first_needed
-        - int(np.ptp(positions - np.arange(len(positions))))
-        + int(positions[0])
-        - rows.start
-    ), positions - grid[0]
+    least_offset = int(rows.dates.utc_offset_rows.min())
+    return moved._replace(first_needed=rows.first_needed + least_offset), positions - grid[0]
 
 
 def follows_sun(rows: Observations, day: int) -> np.ndarray:

@@ -1,11 +1,12 @@
 """What a fitted model is, in plain values. With the weights, it decides every forecast."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from sktime_glide.references.base import Maker
+
+BRIEF_REFITS = 3  # a reference with a brief memory is fitted this many times as often in training
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,8 @@ class ModelConfig:
         later = origins - (origins - self.fit_stop) % stride
         return np.where(origins < self.fit_stop, earlier, later)
 
-    def refits_of(self, maker: Any) -> int:
+    def refits_of(self, maker: Maker) -> int:
         """Return how often a reference is fitted within the rows of ``fit``."""
-        brief = (
-            2 * maker.memory < self.fit_stop - self.fit_start
-            and maker.stride < self.graph_stride / 4
-        )
-        return (self.training_refits + 1) * (3 if brief and self.training_refits > 1 else 1) - 1
+        brief = 2 * maker.memory < self.fit_stop - self.fit_start
+        frequent = brief and 4 * maker.stride < self.graph_stride and self.training_refits > 1
+        return (self.training_refits + 1) * (BRIEF_REFITS if frequent else 1) - 1

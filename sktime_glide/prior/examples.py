@@ -24,6 +24,10 @@ WINDOWS_A_TABLE = 512
 ROWS_A_WINDOW = 64  # a table has about this many cells for each window that is cut from it
 FAR_CHANCE, FAR_FACTOR = 0.08, 8  # some steps lie up to this many usual horizons ahead
 EXPLANATION_CHANCES = (0.5, 0.25, 0.25)  # of a table's having none, one or two
+EARLY_STEPS = 1.6  # the power that tilts sampled steps towards the first
+# Windows end more often within this many rows of a series' start, and the more so in long tables.
+SHORT_PAST_ROWS, SHORT_PAST_TABLE = 25, 400
+FEW_ROWS, FEW_ROWS_WEIGHT, NEAR_END_WEIGHT = 10, 0.25, 0.3
 STEP_DISCOUNT = 0.25  # the power of the step by which the loss is divided
 
 # Each table of a round. None stands for a random period.
@@ -105,11 +109,11 @@ def _ends(
     """Choose real cells for windows to end on; a share of them have only a short past."""
     seen = values == values
     before = seen.cumsum(1)
-    weight = (
-        seen * (before < before[:, -1:]) * (1 + 25 / (before + 8.0) * (1 + values.shape[1] / 400))
-    )
-    weight *= np.where(before < 10, 0.25, 1) * np.where(
-        before > before[:, -1:] - horizon // 2, 0.3, 1
+    short_past = 1 + SHORT_PAST_ROWS / (before + 8.0) * (1 + values.shape[1] / SHORT_PAST_TABLE)
+    after = before[:, -1:] - before
+    weight = seen * (after > 0) * short_past
+    weight *= np.where(before < FEW_ROWS, FEW_ROWS_WEIGHT, 1) * np.where(
+        after < horizon // 2, NEAR_END_WEIGHT, 1
     )
     cells = np.searchsorted(weight.cumsum(), rng.random(WINDOWS_A_TABLE) * weight.sum())
     series, rows = np.divmod(cells, values.shape[1])
@@ -132,7 +136,7 @@ def cut_windows(
     values, rows = table.values, table.values.shape[1]
     shape = (len(ends), STEPS)
     reach = clock.horizon * np.where(rng.random(shape) < FAR_CHANCE, FAR_FACTOR, 1)
-    steps = 1 + (reach * rng.random(shape) ** 1.6).astype(int)
+    steps = 1 + (reach * rng.random(shape) ** EARLY_STEPS).astype(int)
     inside = ends[:, None] + steps <= rows
     steps = np.where(inside, steps, 1 + (steps - 1) % (rows - ends[:, None]))
     length = int(np.clip(ends.max(), config.shortest_window, config.window))

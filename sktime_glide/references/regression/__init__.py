@@ -21,6 +21,10 @@ MOST_COVARIATE_TERMS = 400
 LONG_TERMS, SHORT_TERMS = 60, 24  # selected for one series
 REFITS_A_MEMORY = 12
 HALF_LIFE_BLOCKS, HALF_LIVES = 2, 5  # of the short memory
+RECENCY = 4  # in the long memory, a row this share of it back counts half
+LEAST_CYCLES = 1.5  # of a season, to fit its shape
+REFITS_A_HALF_LIFE = 8
+WEEKLY, DAILY = 1 / 8, 0.5  # more rows a day than these make a table at least weekly, or daily
 SHORTEST_BLOCK, LONGEST_BLOCK = 16, 700
 _BLOCK_CELLS = 2**23
 
@@ -61,7 +65,7 @@ class Maker(NamedTuple):
         """Return the terms, and how unknown each covariate is."""
         length = len(rows.dates.day) if rows.dates else rows.covariates.shape[-1]  # type: ignore[union-attr]
         time, dates = rows.start + np.arange(length), rows.dates if self.rows_a_day else None
-        periods = [period for period in self.periods if 1.5 * period <= fitted_rows]
+        periods = [period for period in self.periods if LEAST_CYCLES * period <= fitted_rows]
         shared = [term_makers.season_terms(time, periods), [np.zeros((1, length))]]
         if dates is not None and self.rows_a_day:
             days = fitted_rows / self.rows_a_day
@@ -92,10 +96,12 @@ class Maker(NamedTuple):
         """Fit every series."""
         length = rows.values.shape[1]
         age = np.arange(length - 1, -1, -1, dtype=np.float32)
-        recency = 0.5 ** (age / self.half_life) if self.half_life else 1 / (1 + 4 * age / length)
+        recency = (
+            0.5 ** (age / self.half_life) if self.half_life else 1 / (1 + RECENCY * age / length)
+        )
         scaler = None if rows.covariates is None else fit_covariate_scaler(rows.covariates)
         yearly = (
-            (self.rows_a_day or 0) > 0.5 and rows.dates and np.ptp(rows.dates.day) > DAYS_A_YEAR
+            (self.rows_a_day or 0) > DAILY and rows.dates and np.ptp(rows.dates.day) > DAYS_A_YEAR
         )
         fits, by_date = [], []
         for block, terms, _ in self._groups(rows, length, scaler):
@@ -120,7 +126,7 @@ class Maker(NamedTuple):
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray | None]]:
         """Yield blocks of series with (series, slot, time) effects, their owners and variance."""
         fit = fitted.fit
-        slots = int(np.count_nonzero(fit.weights.any(0).cumsum() < fit.weights.any(0).sum())) + 1
+        slots = int(np.flatnonzero(fit.weights.any(0)).max(initial=0)) + 1
         for block, terms, unknown in self._groups(rows, fitted.rows, fitted.scaler):
             chosen, count = fit.terms[block, :slots], block.stop - block.start
             instance = (np.arange(count) * len(terms.values) // count)[:, None]
@@ -161,26 +167,35 @@ class Maker(NamedTuple):
         )
 
 
+def _block(periods: list[float], rows_a_day: float | None) -> int:
+    """Return the rows over which a level is taken to be steady: whole cycles, but not a year."""
+    cycles = [round(period) for period in periods if period <= LONGEST_BLOCK]
+    if rows_a_day is not None and rows_a_day <= 1:
+        cycles = cycles[:1] if rows_a_day >= DAILY else []
+    cycle = max(cycles, default=1)
+    return cycle * -(-SHORTEST_BLOCK // cycle)
+
+
 def choose(problem: Problem) -> list[Maker]:
     """Take a long memory and, where there are covariates, a short one that follows their drift."""
-    per_day = problem.rows_a_day if (problem.rows_a_day or 0) > 1 / 8 else None
+    per_day = problem.rows_a_day if (problem.rows_a_day or 0) > WEEKLY else None
     has_calendar = per_day and (problem.has_holidays or problem.rows > CALENDAR_DAYS * per_day)
     if not (has_calendar or problem.n_covariates):
         return []
-    cycles = [round(period) for period in problem.periods if period <= LONGEST_BLOCK]
-    cycle = max([1, *(cycle for cycle in cycles if cycle == cycles[0] or (per_day or 2) > 1)])
-    cycle = 1 if per_day and per_day < 0.5 else cycle
-    block = cycle * -(-SHORTEST_BLOCK // cycle)
+    block = _block(problem.periods, per_day)
     memory = min(max(MEMORY_CELLS // problem.n_series, SHORTEST_MEMORY), LONGEST_MEMORY)
     memory = min(memory, round(LONGEST_YEARS * DAYS_A_YEAR * (per_day or LONGEST_MEMORY)))
     stride = max(min(memory, problem.rows) // REFITS_A_MEMORY, 1)
     # Weeks of hours come from the calendar, which tells the days apart.
-    periods = problem.periods[:1] if per_day and per_day > 1 else problem.periods
+    periods = problem.periods
     if per_day and per_day > 1:
-        periods = [*periods, DAYS_A_YEAR * per_day]
+        periods = [*periods[:1], DAYS_A_YEAR * per_day]
     long = Maker(periods, per_day, memory, stride, None, block, LONG_TERMS, problem.window)
     half_life = HALF_LIFE_BLOCKS * block
     short = long._replace(
-        memory=HALF_LIVES * half_life, stride=half_life // 8, half_life=half_life, most=SHORT_TERMS
+        memory=HALF_LIVES * half_life,
+        stride=half_life // REFITS_A_HALF_LIFE,
+        half_life=half_life,
+        most=SHORT_TERMS,
     )
     return [long, short] if problem.n_covariates else [long]
