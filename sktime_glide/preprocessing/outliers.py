@@ -18,7 +18,8 @@ RARE_MOVE, RARE_FACTOR, RARE_MOVES_NEEDED = 0.96, 1.3, 100
 NEARBY_ROWS, NEARBY_FACTOR = 24, 6.0
 SEASON_CYCLES = 15
 CODES = (99, 999, 999.9, 9999, 99999, 999999, 32767, 32768, 65535)  # with either sign
-ABSURD_RANGES = 10.0
+# Pulled in nearer than this many ranges, an absurd value could pass for real and widen intervals.
+LAST_ROW_RANGES = 30.0
 CODE_REPEATS, MOST_OUTAGES = 3, 2
 REST_LEVELS, CODE_RANGES = (0.1, 0.9), 3.0  # a code lies this many such ranges from the other rows
 
@@ -87,7 +88,7 @@ def without_codes(windows: np.ndarray) -> np.ndarray:
 def tame_last_row(windows: np.ndarray) -> None:
     """Bring an absurd newest value in to where it is merely a bad reading."""
     low, high = (extreme.reduce(windows[:, :-1], 1) for extreme in (np.fmin, np.fmax))
-    reach = np.where(high > low, ABSURD_RANGES * (high - low), np.nan)
+    reach = np.where(high > low, LAST_ROW_RANGES * (high - low), np.nan)
     windows[:, -1] = np.fmin(np.fmax(windows[:, -1], low - reach), high + reach)
 
 

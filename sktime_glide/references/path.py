@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sktime_glide.preprocessing.outliers import ABSURD_RANGES
 from sktime_glide.preprocessing.seasons import phase
 from sktime_glide.preprocessing.windows import trailing
 
 NEARBY = np.array([0, -1, 1, -3, 3])  # the rows around a step that are given; its own comes first
+ABSURD_RANGES = 10.0  # the level stays within this many ranges of most values
 
 
 class Reference(NamedTuple):

@@ -46,7 +46,7 @@ def test_metrics_by_hand_with_absent_rows_gaps_and_zeros(scheme):
     assert score(table, "naive", "MAE", column="rank") == 3
 
 
-def test_quantile_metrics_seeds_and_covariates():
+def test_quantile_metrics_and_covariates():
     X = noise(200, 1)
     y = Y.add(3 * X["s0"], axis=0)
     table = run(y, X=X, seeds=[0, 1], n_origins=1)
@@ -63,6 +63,10 @@ def test_quantile_metrics_seeds_and_covariates():
         by_seed.append([pinball, np.mean((miss[..., 0] >= 0) & (miss[..., 2] <= 0))])
     found = [score(table, "GLIDE", metric) for metric in ("pinball", "coverage")]
     np.testing.assert_allclose(found, np.mean(by_seed, axis=0), rtol=0.02)
+
+
+def test_each_seed_gets_its_own_fit():
+    table = run(glide=quick(use_candidates=False), seeds=[0, 1], n_origins=1)
     assert score(table, "GLIDE", "MAE", column="std") > 0
     assert [score(table, model, "MAE", column="n_seeds") for model in ("GLIDE", "VAR")] == [2, 1]
 
