@@ -6,13 +6,9 @@ from typing import Any
 import pandas as pd
 
 from sktime_glide._checks import listing
+from sktime_glide.frames.covariates import as_names
 
 _PARAMETER = "past_covariates"
-
-
-def as_names(names: Any) -> list[Any]:
-    """Return no, one or several column names as a list."""
-    return [] if names is None else list(names) if pd.api.types.is_list_like(names) else [names]
 
 
 def _declared(model: Any) -> list[Any]:

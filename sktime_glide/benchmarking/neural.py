@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from sktime_glide._checks import check_integer
-from sktime_glide.benchmarking.covariates import as_names
 from sktime_glide.benchmarking.tasks import stride_through_cycles
 from sktime_glide.benchmarking.windowed import (
     SEEDED_TAGS,
@@ -19,6 +18,7 @@ from sktime_glide.benchmarking.windowed import (
 )
 from sktime_glide.forecasting.parameters import resolve_seed
 from sktime_glide.frames.buffer import padded
+from sktime_glide.frames.covariates import as_names
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.preprocessing.gaps import fill_forward
 from sktime_glide.preprocessing.scaling import location_and_scale

@@ -8,9 +8,9 @@ import pandas as pd
 import torch
 
 from sktime_glide._checks import check_integer
-from sktime_glide.benchmarking.covariates import as_names
 from sktime_glide.benchmarking.windowed import QuantileForecaster, contained
 from sktime_glide.forecasting.parameters import resolve_device
+from sktime_glide.frames.covariates import as_names
 from sktime_glide.frames.labelled import LabelledRows
 
 _SHORTEST_DAY = pd.Timedelta(hours=23)  # when the clocks go forward

@@ -15,6 +15,7 @@ from sktime_glide.forecasting.joint import JointForecasts
 from sktime_glide.forecasting.pretraining import Pretraining
 from sktime_glide.forecasting.summarising import Summarising
 from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.covariates import as_names
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.frames.layout import Positions
 from sktime_glide.storage import files
@@ -151,8 +152,7 @@ class GLIDEForecaster(
         super().__init__()
 
     def _past_only(self, columns: pd.Index) -> list[Any]:
-        names = self.past_covariates
-        return [] if names is None else list(names) if pd.api.types.is_list_like(names) else [names]
+        return as_names(self.past_covariates)
 
     def _holidays(self) -> Any:
         return self.holidays

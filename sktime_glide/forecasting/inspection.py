@@ -7,7 +7,6 @@ import pandas as pd
 
 from sktime_glide._checks import check_integer
 from sktime_glide.frames.labelled import LabelledRows
-from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.fitted import FittedModel
 from sktime_glide.model.predictor import Predictor
 
@@ -143,8 +142,7 @@ class Inspection:
         with self._model.reading(store.history, store.dates) as source:
             graphs = {"static": predictor.static_at(source, stop)}
             if predictor.config.dynamic_graph is not None:
-                dynamic = predictor.dynamic_edges(source, np.array([stop]))
-                graphs["dynamic"] = Edges(*(part[0] for part in dynamic))
+                graphs["dynamic"] = predictor.dynamic_at(source, stop)
         columns = ["graph", "target", "source", "lag", "weight"]
         for kind, edges in graphs.items():
             if edges is not None:

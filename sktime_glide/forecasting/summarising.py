@@ -80,8 +80,7 @@ def _leaders(
     n, stop, found = len(series), store.history.stop, [np.zeros((5, 0))]
     graphs: list[tuple[Edges, bool]] = []  # with whether each is the trailing graph
     if config.dynamic_graph == "lagged":
-        dynamic = predictor.dynamic_edges(source, np.array([stop]))
-        graphs.append((Edges(*(part[0] for part in dynamic)), bool(predictor.lagged)))
+        graphs.append((predictor.dynamic_at(source, stop), bool(predictor.lagged)))
     if config.past:
         leads = predictor.graphs(source, stop).leads
         graphs.append((leads.keep(leads.sources >= n), False))

@@ -209,3 +209,8 @@ def _categories(column: pd.Series, attribute: bool) -> list[Any]:
             "group its values or drop it."
         )
     return levels + [None] * column.hasnans
+
+
+def as_names(names: Any) -> list[Any]:
+    """Return no, one or several column names as a list."""
+    return [] if names is None else list(names) if pd.api.types.is_list_like(names) else [names]

@@ -45,6 +45,10 @@ class Edges(NamedTuple):
         extra = (*self.sources.shape[:-1], max(slots - self.sources.shape[-1], 0))
         return Edges(*(np.concatenate([part, np.zeros(extra, part.dtype)], -1) for part in self))
 
+    def repeated(self, origins: int) -> "Edges":
+        """Give this many origins the same graph, along a new first axis."""
+        return Edges(*(part[None].repeat(origins, 0) for part in self))
+
     def overlaid(self, other: "Edges", targets: np.ndarray) -> "Edges":
         """Take the marked targets' edges from another graph."""
         own, other = self.widened(other.sources.shape[-1]), other.widened(self.sources.shape[-1])

@@ -210,5 +210,5 @@ def relate(
         path, edges = trailing_forecast(lagged, whitener, signals, steps, config.horizon)
         return Related(fit, signals, edges, leads, own, path)
     between_series = fit.leads.keep(fit.leads.sources < n).widened(MOST_LEADERS)
-    edges = Edges(*(part[None].repeat(len(origins), 0) for part in between_series))
+    edges = between_series.repeated(len(origins))
     return Related(fit, signals, edges, leads, own, None)

@@ -31,8 +31,7 @@ def influences(predictor: Predictor, source: Source, origin: int) -> Influences:
         return Influences(targets, sources, np.arange(n) if n > 1 else np.array([-1]))
     direct = csr_array((n, n))
     if predictor.config.dynamic_graph is not None:
-        dynamic = predictor.dynamic_edges(source, np.array([origin]))
-        direct += _sizes(Edges(*(part[0] for part in dynamic)))
+        direct += _sizes(predictor.dynamic_at(source, origin))
     if static := predictor.layer_static(predictor.static_at(source, origin)):
         direct += _sizes(static) * (STATIC_WEIGHT * predictor.local_share)
     direct = _strongest(direct)

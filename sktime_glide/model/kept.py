@@ -18,5 +18,5 @@ class KeptGraphPredictor(PaperPredictor):
 
     def related(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Related:
         """Give every origin the kept graph."""
-        edges = Edges(*(part[None].repeat(len(origins), 0) for part in self.graph))
+        edges = self.graph.repeated(len(origins))
         return super().related(source, origins, steps)._replace(dynamic=edges)

@@ -99,12 +99,16 @@ class Predictor:
                 parts.append(edges._replace(lags=edges.lags + 1))
         return Edges(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def dynamic_at(self, source: Source, origin: int) -> Edges:
+        """Return the (series, slot) dynamic graph at one origin."""
+        return Edges(*(part[0] for part in self.dynamic_edges(source, np.array([origin]))))
+
     def inputs(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Inputs:
         """Prepare one group of origins, for (origin, step) steps."""
         assert self.prior is not None
         static = self.static_at(source, int(origins[0]))
         own = prior_forecast(self.config, self.prior, static, source, origins, steps)
-        related, bounded = self.related(source, origins, steps), static and static.scaled(1)
+        related, bounded = self.related(source, origins, steps), self.layer_static(static)
         batch = make_batch(self.config, own, related, bounded, source, origins, steps)
         return Inputs(batch, own.units, own.doubt, own.empty)
 

@@ -6,8 +6,6 @@ import numpy as np
 
 from sktime_glide.prior.generator.draws import Draws
 
-PERIODS = (1, 4, 12)
-
 
 @cache
 def _series(period: int) -> np.ndarray:
