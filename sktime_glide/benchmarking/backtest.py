@@ -14,7 +14,7 @@ from sktime.transformations.base import BaseTransformer
 from sktime_glide.benchmarking.covariates import usable_covariates
 from sktime_glide.benchmarking.scores import DECILES
 from sktime_glide.benchmarking.tasks import Task
-from sktime_glide.benchmarking.windowed import QuantileForecaster
+from sktime_glide.benchmarking.windowed import QuantileBaseline
 from sktime_glide.forecasting.rolling import RollingForecaster
 from sktime_glide.preprocessing.scaling import location_and_scale
 
@@ -105,7 +105,7 @@ def _forecasts(walk: _Walk, task: Task) -> Backtest:
         else:
             walk.update(fitted, origin - task.origins.step, origin)
         started = perf_counter()
-        if isinstance(fitted, QuantileForecaster):  # one costly call gives both
+        if isinstance(fitted, QuantileBaseline):  # one costly call gives both
             deciles.append(walk.deciles(fitted, origin))
             points.append(deciles[-1][..., DECILES.index(0.5)])
         else:

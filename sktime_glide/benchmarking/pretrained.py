@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 
 from sktime_glide._checks import check_integer
-from sktime_glide.benchmarking.windowed import QuantileForecaster, contained
+from sktime_glide.benchmarking.windowed import QuantileBaseline, contained
 from sktime_glide.forecasting.parameters import resolve_device
 from sktime_glide.frames.covariates import as_names
 from sktime_glide.frames.labelled import LabelledRows
@@ -28,7 +28,7 @@ def _load(model_path: str, device: str) -> Any:
         )
 
 
-class Chronos(QuantileForecaster):
+class Chronos(QuantileBaseline):
     """A Chronos model, zero-shot on the raw rows with their gaps.
 
     Chronos-2 and Chronos-3 read the columns of each instance together, with its covariates. The
@@ -79,7 +79,7 @@ class Chronos(QuantileForecaster):
     def _context(self) -> int:
         return self._window
 
-    def _quantiles(
+    def _quantiles_ahead(
         self, values: np.ndarray, covariates: np.ndarray, steps: int, levels: list[float]
     ) -> np.ndarray:
         from chronos import Chronos2Pipeline, Chronos3Pipeline

@@ -9,7 +9,7 @@ from sktime.forecasting.theta import ThetaForecaster
 from sktime.transformations.detrend import Deseasonalizer
 
 from sktime_glide._checks import check_choice, check_integer
-from sktime_glide.benchmarking.windowed import QuantileForecaster, periods_of
+from sktime_glide.benchmarking.windowed import QuantileBaseline, periods_of
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.preprocessing.scaling import location_and_scale
 
@@ -18,7 +18,7 @@ _LONGEST_ETS_SEASON = 24  # longer ones have too many states to estimate, and ar
 _FEWEST_ROWS = 10  # below this, no model's AICc is defined
 
 
-class StatisticalBaseline(QuantileForecaster):
+class StatisticalBaseline(QuantileBaseline):
     """One of sktime's models for each series, fitted anew on the newest rows at every cutoff.
 
     A series that is constant, or has under ten rows, gets its last value.
@@ -59,7 +59,7 @@ class StatisticalBaseline(QuantileForecaster):
     def _context(self) -> int:
         return max(self.context_length, 4 * self._period)
 
-    def _quantiles(
+    def _quantiles_ahead(
         self, values: np.ndarray, covariates: np.ndarray, steps: int, levels: list[float]
     ) -> np.ndarray:
         quantiles = np.empty((steps, values.shape[1], len(levels)))

@@ -6,15 +6,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
-from sktime.forecasting.base import ForecastingHorizon
 
-from sktime_glide.forecasting.adapter import ProbabilisticAdapter
+from sktime_glide.forecasting.probabilistic import LabelledQuantiles
 from sktime_glide.forecasting.rolling import RollingForecaster
 from sktime_glide.frames.buffer import RowBuffer, padded
 from sktime_glide.frames.labelled import LabelledRows
@@ -82,34 +78,25 @@ class WindowForecaster(RollingForecaster):
         return self._mean + self._scale * np.array(forecasts)
 
 
-class QuantileForecaster(RollingForecaster, ProbabilisticAdapter):
+class QuantileBaseline(LabelledQuantiles):
     """Gives quantiles from the newest rows as they are; its point forecast is the median."""
 
-    def _quantiles(
+    def _quantiles_ahead(
         self, values: np.ndarray, covariates: np.ndarray, steps: int, levels: list[float]
     ) -> np.ndarray:
         """Return (step, series, level), from what :func:`rows_before` gives."""
         raise NotImplementedError
 
-    def _at_levels(
-        self, history: RowBuffer, origins: np.ndarray, steps: int, levels: Sequence[float]
+    def _quantiles(
+        self, history: RowBuffer, origins: np.ndarray, steps: int, alpha: Sequence[float]
     ) -> np.ndarray:
         forecasts = []
         for origin in map(int, origins):
             length = min(self._context(), max(origin - history.start, 1))
             rows = rows_before(history, origin, length, steps, self._store.known)
             with contained():
-                forecasts.append(self._quantiles(*rows, steps, list(levels)))
+                forecasts.append(self._quantiles_ahead(*rows, steps, list(alpha)))
         return np.array(forecasts, float)
-
-    def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
-        return self._at_levels(history, origins, steps, [0.5])[..., 0]
-
-    def _quantile_frame(
-        self, fh: ForecastingHorizon, X: Any, alpha: list[float], header: Any
-    ) -> pd.DataFrame:
-        columns = self._store.layout.header(*header)
-        return self._labelled(fh, X, partial(self._at_levels, levels=alpha), columns)
 
 
 def rows_before(

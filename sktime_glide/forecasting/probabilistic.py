@@ -13,11 +13,12 @@ from sktime_glide.forecasting.adapter import ProbabilisticAdapter, reads_only
 from sktime_glide.forecasting.rolling import RollingForecaster, tidy
 from sktime_glide.frames.buffer import RowBuffer
 
-_VARIANCE_LEVELS = (np.arange(400) + 0.5) / 400
+_N_LEVELS = 400
+_VARIANCE_LEVELS = (np.arange(_N_LEVELS) + 0.5) / _N_LEVELS
 
 
-class QuantileForecaster(RollingForecaster, ProbabilisticAdapter):
-    """Adds quantiles, intervals, variances and ``predict_rolling``, given ``_quantiles``."""
+class LabelledQuantiles(RollingForecaster, ProbabilisticAdapter):
+    """Answers ``predict``, ``predict_quantiles`` and ``predict_interval`` from ``_quantiles``."""
 
     def _quantiles(
         self, history: RowBuffer, origins: np.ndarray, steps: int, alpha: Any
@@ -25,9 +26,8 @@ class QuantileForecaster(RollingForecaster, ProbabilisticAdapter):
         """Return (origin, step, series, level). The level 0.5 is the point forecast."""
         raise NotImplementedError
 
-    def _variances(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
-        """Return (origin, step, series); by default, from evenly spaced quantiles."""
-        return self._quantiles(history, origins, steps, _VARIANCE_LEVELS).var(axis=-1)
+    def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
+        return self._quantiles(history, origins, steps, [0.5])[..., 0]
 
     def _quantile_frame(
         self,
@@ -38,6 +38,14 @@ class QuantileForecaster(RollingForecaster, ProbabilisticAdapter):
     ) -> pd.DataFrame:
         columns = self._store.layout.header(*header)
         return self._labelled(fh, X, partial(self._quantiles, alpha=alpha), columns)
+
+
+class QuantileForecaster(LabelledQuantiles):
+    """Adds variances and ``predict_rolling``, for a model that gives any level cheaply."""
+
+    def _variances(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
+        """Return (origin, step, series); by default, from evenly spaced quantiles."""
+        return self._quantiles(history, origins, steps, _VARIANCE_LEVELS).var(axis=-1)
 
     def _variance_frame(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.DataFrame:
         return self._labelled(fh, X, self._variances)
