@@ -13,8 +13,11 @@ from sktime_glide.uncertainty.marginals import is_zero
 TAIL = 0.1  # the intervals are calibrated at this level and its opposite
 SOFTNESS = 0.15  # in spreads; a soft count of misses is not flipped by rounding
 HALF_LIVES = 4  # in the log's memory
+NEWEST_HALF_LIFE = 4  # in logged origins: the brief memory that notices a break
+NARROWING = 0.5  # the power of a factor below one, since a calm stretch can end without warning
 # How many independent errors an estimate needs to count as much as the one that it is shrunk to.
 POOLED_WEIGHT, STEP_WEIGHT, PHASE_WEIGHT, SERIES_WEIGHT = 20.0, 150.0, 20.0, 90.0
+NEWEST_WEIGHT = 10.0
 PHASE_SHARPNESS = 5.0  # an origin a twelfth of a cycle away counts about half
 _FACTORS = np.geomspace(0.5, 4, 61)
 _NORMAL = ndtri((np.arange(2000) + 0.5) / 2000) / ndtri(1 - TAIL)
@@ -60,8 +63,9 @@ def widening(
     """Return (origin, series, step) factors for the quantiles' distances from the median.
 
     The rate at which recent errors fell outside their 80% intervals is estimated for the whole
-    table. It is then refined for each step, for this point of the first cycle and for each series,
-    as far as there is evidence. The factor would bring normal errors to the right rate.
+    table. It is then refined for each step, for this point of the first cycle, for each series and
+    for the newest rows, as far as there is evidence. The factor would bring normal errors to the
+    right rate.
     """
     logged, n = np.array(schedule.steps), log.medians.shape[1]
     counted, factors = _misses(log, rows, schedule.steps), []
@@ -82,5 +86,8 @@ def widening(
             at_phase = _weighted_totals(known * likeness, counted[:, near])
             by_step = by_step * _rate(at_phase, (2,), PHASE_WEIGHT, usual) / usual
         rates = by_step * _rate(totals, (3,), SERIES_WEIGHT, overall) / overall
-        factors.append(np.interp(rates, _MISS_RATES, _FACTORS) @ np.array(interpolation))
+        brief = known * 0.5 ** (age.clip(0) / (NEWEST_HALF_LIFE * schedule.stride))
+        newest = _rate(_weighted_totals(brief, counted[:, near]), (2, 3), NEWEST_WEIGHT, overall)
+        factor = np.interp(rates * newest / overall, _MISS_RATES, _FACTORS)
+        factors.append(np.maximum(factor, factor**NARROWING) @ np.array(interpolation))
     return np.concatenate(factors)
