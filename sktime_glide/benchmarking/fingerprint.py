@@ -68,11 +68,19 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, torch.Tensor):
         return [value.numpy(force=True)]
     if hasattr(value, "get_params"):
-        return [type(value), value.get_params(deep=False), getattr(value, "get_config", dict)()]
+        config = getattr(value, "get_config", dict)()
+        settings = [type(value), value.get_params(deep=False), config]
+        return [*settings, vars(value)] if _has_learned(value) else settings
     recipe = value.__reduce_ex__(_PICKLE_PROTOCOL)
     if isinstance(recipe, str):  # a library's own object, known by this name
         return [type(value), recipe, getattr(value, "__wrapped__", None)]
     return [list(part) if isinstance(part, Iterator) else part for part in recipe]
+
+
+def _has_learned(estimator: Any) -> bool:
+    """Tell whether an estimator holds more than its settings, being fitted or pretrained."""
+    marked = any(name.endswith("_") for name in getattr(estimator, "__dict__", ()))
+    return marked or getattr(estimator, "is_fitted", False) is True
 
 
 def _definition(value: Any) -> list[Any]:
@@ -83,8 +91,7 @@ def _definition(value: Any) -> list[Any]:
         bound = [cell.cell_contents for cell in value.__closure__ or ()]
         bound += [value.__defaults__, value.__kwdefaults__]
         if release is None:
-            read = sorted(_global_names(value.__code__) & value.__globals__.keys())
-            return [value.__code__, bound, {name: value.__globals__[name] for name in read}]
+            return [value.__code__, bound, *_variables_read(value)]
         return [module, name, release, value.__code__, bound if "<" in name else None]
     if isinstance(value, type) and release is None:
         members = {
@@ -94,6 +101,18 @@ def _definition(value: Any) -> list[Any]:
         }
         return [name, value.__bases__, members]
     return [module, name, release, getattr(value, "__self__", None)]
+
+
+def _variables_read(function: FunctionType) -> list[dict[str, Any]]:
+    """Return the globals that a function names, then those in the user's modules among them."""
+    names, spaces, found = _global_names(function.__code__), [function.__globals__], []
+    for space in spaces:  # grows as modules are found
+        found.append({name: space[name] for name in sorted(names & space.keys())})
+        for value in found[-1].values():
+            is_own = isinstance(value, ModuleType) and _release(value.__name__) is None
+            if is_own and all(vars(value) is not other for other in spaces):
+                spaces.append(vars(value))
+    return found
 
 
 def _global_names(code: CodeType) -> set[str]:

@@ -1,14 +1,17 @@
 import threading
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import StandardScaler
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.transformations.func_transform import FunctionTransformer
 
 from sktime_glide.benchmarking import BASELINES, make_baseline
 from sktime_glide.benchmarking.fingerprint import fingerprint
+from tests.helpers import quick, waves
 
 
 @pytest.mark.parametrize(
@@ -30,12 +33,15 @@ from sktime_glide.benchmarking.fingerprint import fingerprint
         "class C:\n  c = K\nf = C()",
         "class C(Naive):\n  def _predict(self, fh, X): return super()._predict(fh, X) * K\nf = C()",
         "f = Naive().set_config(remember_data=K == 1)",
+        "f = Scaler().fit([[0], [K]]).transform",
+        "fitted = Naive().fit(pd.Series([0.0, K]))\nf = lambda x: x + fitted.predict(1).item()",
+        "own = Module('own')\nown.own, own.g = own, lambda x: x * K\nf = lambda x: own.own.g(x)",
     ],
 )
 def test_equal_definitions_agree_and_others_differ(source):
     def key(constant):
         space = {"__name__": "__main__", "np": np, "pd": pd, "partial": partial}
-        space["Naive"] = NaiveForecaster
+        space |= {"Naive": NaiveForecaster, "Scaler": StandardScaler, "Module": ModuleType}
         exec(source.replace("K", str(constant)), space)
         return fingerprint(FunctionTransformer(space["f"]) * NaiveForecaster())
 
@@ -45,3 +51,12 @@ def test_equal_definitions_agree_and_others_differ(source):
 def test_every_baseline_has_its_own_key_and_an_opaque_model_none():
     assert len({fingerprint(make_baseline(name)) for name in BASELINES} - {None}) == len(BASELINES)
     assert fingerprint(FunctionTransformer(kw_args={"lock": threading.Lock()})) is None
+
+
+def test_pretraining_is_a_part_of_the_key():
+    def pretrained(seed):
+        return quick(fh=2).pretrain(pd.concat({"u": waves(seed=seed), "v": waves(seed=9)}))
+
+    first, again, other = (fingerprint(pretrained(seed).clone()) for seed in (0, 0, 1))
+    assert first == again
+    assert len({first, other, fingerprint(quick(fh=2))} - {None}) == 3
