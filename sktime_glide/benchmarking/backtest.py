@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -80,6 +81,30 @@ class _Walk:
 
 
 def backtest(model: Any, task: Task) -> Backtest:
+    """Forecast from every origin, on simpler times if the model cannot step through the given."""
+    try:
+        return _despite_gaps(model, task)
+    except ValueError:
+        times = _simpler_times(task.y.index)
+        if times is None or isinstance(model, RollingForecaster):
+            raise
+    X = None if task.X is None else task.X.set_axis(times)
+    return _despite_gaps(model, replace(task, y=task.y.set_axis(times), X=X))
+
+
+def _simpler_times(times: pd.Index) -> pd.Index | None:
+    """Replace what sktime's forecasters misdate: integers in steps, and a change of the clocks."""
+    if pd.api.types.is_integer_dtype(times):
+        return None if times[1] - times[0] == 1 else pd.RangeIndex(len(times))
+    if getattr(times, "tz", None) is None:
+        return None
+    for naive in (times.tz_localize(None), times.tz_convert(None)):  # the wall clock, then UTC
+        if (simpler := pd.DatetimeIndex(naive, freq="infer")).freq is not None:
+            return simpler
+    return None
+
+
+def _despite_gaps(model: Any, task: Task) -> Backtest:
     """Forecast from every origin, with gaps filled forward if the model cannot take them."""
     has_gaps = any(frame.isna().any(axis=None) for frame in (task.y, task.X) if frame is not None)
     if isinstance(model, RollingForecaster) or not has_gaps:
@@ -131,8 +156,7 @@ def _reads_new_rows(fitted: Any, walk: _Walk, origins: range) -> bool:
     """
     if isinstance(fitted, RollingForecaster):
         return True
-    parts = fitted.get_params().values()
-    if any(isinstance(part, BaseForecaster | BaseTransformer) for part in parts):
+    if _is_composite(fitted):
         return False
     first, last = origins[0], origins[-1]
     scale = location_and_scale(walk.y.to_numpy()[:first])[1]
@@ -147,3 +171,13 @@ def _reads_new_rows(fitted: Any, walk: _Walk, origins: range) -> bool:
         return False
     noise = _RESPONSE_OVER_NOISE * np.abs(again - same).max(axis=0) + _LEAST_RESPONSE * scale
     return bool((np.abs(moved - same).max(axis=0) > noise).all())
+
+
+def _is_composite(fitted: Any) -> bool:
+    """Tell whether a model was given parts or, as STL does, made forecasters of its own."""
+    given = fitted.get_params().values()
+    if any(isinstance(part, BaseForecaster | BaseTransformer) for part in given):
+        return True
+    by_series = getattr(fitted, "forecasters_", None)  # where sktime fits a copy to each series
+    one = by_series.iloc[0, 0] if isinstance(by_series, pd.DataFrame) else fitted
+    return any(isinstance(part, BaseForecaster) for part in vars(one).values())

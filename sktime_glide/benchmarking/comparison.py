@@ -17,6 +17,7 @@ from sktime_glide.benchmarking.covariates import past_only_columns
 from sktime_glide.benchmarking.registry import make_baseline
 from sktime_glide.benchmarking.summary import REFERENCE, summarise
 from sktime_glide.benchmarking.tasks import make_task, named_data
+from sktime_glide.frames.covariates import as_names
 
 _ORIGINS_BY_SCHEME = {"roll": 64, "expanding": 5}
 
@@ -59,7 +60,8 @@ def compare(
         A frame; names among "etth1", "exchange_rate", "electricity", "solar", "germany",
         "france", "syn-s", "syn-d" and "switching"; or frames by name.
     baselines : list of str or dict, default=("seasonal naive", "VAR", "ridge")
-        Names for :func:`make_baseline`, or any sktime forecasters by name.
+        Names for :func:`make_baseline`; or a dict from labels to such names or to any sktime
+        forecasters.
     glide : GLIDEForecaster, optional
         The model of the row "GLIDE"; by default ``GLIDEForecaster()``.
     X : pd.DataFrame, optional
@@ -120,7 +122,9 @@ def compare(
     check_integer("n_origins", n_origins, 1, optional=True)
     check_integer("sp", sp, 1, optional=True)
     for name, values, low in (("horizons", horizons, 1), ("seeds", seeds, 0)):
-        for value in [*values] or [-1]:
+        if not pd.api.types.is_list_like(values) or not len(values):
+            raise ValueError(f"{name} must be a list of one or more integers; found {values!r}.")
+        for value in values:
             check_integer(f"Each of {name}", value, low)
     steps, folder = sorted(set(map(int, horizons))), None if cache_dir is None else Path(cache_dir)
     models = _models(glide, baselines)
@@ -145,11 +149,12 @@ def compare(
             )
             work = [(name, jobs.Job(model, task)) for name, model in runs]
             results = defaultdict(list)
-            for wave in [work] if backend else [[one] for one in work]:
+            waves = [work] if backend else [[one] for one in work]  # stored after each wave
+            for wave in waves:
                 progress.set_description(
                     f"{dataset}: {wave[0][0]}" if len(wave) == 1 else str(dataset)
                 )
-                finished = _run_wave(wave, folder, rerun, backend, backend_params)
+                finished = _run_wave(wave, folder, as_names(rerun), backend, backend_params)
                 for (name, _), result in zip(wave, finished, strict=True):
                     results[name].append(result)
                 progress.update(len(wave))
@@ -159,10 +164,17 @@ def compare(
 
 def _models(glide: Any, baselines: Sequence[str] | Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(baselines, Mapping):
-        names = [baselines] if isinstance(baselines, str) else baselines
-        baselines = {name: make_baseline(name) for name in names}
-    glide = GLIDEForecaster() if glide is None else glide
-    return {REFERENCE: glide, "naive": make_baseline("naive"), **baselines}
+        names = [baselines] if isinstance(baselines, str) else list(baselines)
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError("A list of baselines holds names. Pass forecasters in a dict by label.")
+        baselines = {name: name for name in names}
+    if glide is not None and REFERENCE in baselines:
+        raise ValueError(f"glide is the row {REFERENCE!r}. Give that baseline another label.")
+    models = {REFERENCE: GLIDEForecaster() if glide is None else glide, "naive": "naive"}
+    return {
+        label: make_baseline(model) if isinstance(model, str) else model
+        for label, model in {**models, **baselines}.items()
+    }
 
 
 def _seeded(model: Any, seeds: Sequence[int]) -> list[Any]:

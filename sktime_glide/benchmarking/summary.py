@@ -22,7 +22,7 @@ def summarise(
     """Return one data set's rows, from each model's run on every seed."""
     rows = []
     for model, results in runs.items():
-        error = max(result.error for result in results)
+        error = next((result.error for result in results if result.error), "")
         shared = {
             "dataset": dataset,
             "model": model,
@@ -56,7 +56,8 @@ def _errors(
             )
             gap = own.mean(axis=0) - other.mean(axis=0)
             row = {"metric": metric, "horizon": horizon, "gap": gap[0]} | _over_seeds(own[:, 0])
-            row["low"], row["high"] = scores.interval(own.mean(axis=0))
+            highest = 1 if metric == "coverage" else np.inf
+            row["low"], row["high"] = np.clip(scores.interval(own.mean(axis=0)), 0, highest)
             row["gap_low"], row["gap_high"] = scores.interval(gap)
             yield row
 

@@ -6,6 +6,7 @@ from sktime.forecasting.compose import EnsembleForecaster, YfromX, make_reductio
 from sktime.forecasting.ets import AutoETS
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.theta import ThetaForecaster
+from sktime.forecasting.trend import STLForecaster
 from sktime.forecasting.var import VAR
 from sktime.transformations.difference import Differencer
 
@@ -29,6 +30,7 @@ def row(model, y=WALK, **options):
         (ThetaForecaster(deseasonalize=False), True),
         (AutoETS(), True),
         (VAR(), True),
+        (STLForecaster(sp=7), True),
         (Differencer() * NaiveForecaster("mean"), True),
         (EnsembleForecaster([("a", NaiveForecaster()), ("b", AutoETS())]), True),
         (NaiveForecaster(), False),
@@ -39,6 +41,21 @@ def test_no_forecaster_is_scored_stale(model, refitted):
     rolled = row(model)
     assert rolled["refitted"] == refitted
     assert rolled["mean"] == pytest.approx(row(model, scheme="expanding")["mean"])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.Index(np.arange(120) * 5 + 3),
+        pd.date_range("2020-03-27", periods=120, freq="h", tz="Europe/Paris"),
+        pd.date_range("2020-02-15", periods=120, freq="D", tz="Europe/Paris"),
+    ],
+    ids=["steps of five", "hours", "days"],
+)
+def test_a_rival_does_not_fail_for_the_index_alone(times):
+    model = ThetaForecaster(deseasonalize=False)
+    assert row(model, WALK.set_axis(times))["mean"] == pytest.approx(row(model)["mean"])
 
 
 def test_a_forecaster_that_reads_new_rows_is_fitted_once_and_gets_no_gaps():

@@ -126,6 +126,30 @@ def test_covariates_on_other_times_are_refused(move):
         run(y, [], X=move(y.add_prefix("x")))
 
 
+def test_intervals_stay_within_what_a_score_can_be():
+    table = run(noise(120, 2).cumsum(), [], test_size=0.2, n_origins=4, horizons=[2])
+    assert table["low"].min() == 0
+    assert table.query("metric == 'coverage'")["high"].max() <= 1
+
+
+def test_a_dict_of_baselines_may_hold_names():
+    assert score(run(Y, {"mine": "VAR"}), "mine", "MAE") == score(run(), "VAR", "MAE")
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"baselines": {"GLIDE": NaiveForecaster()}}, ValueError, "another label"),
+        ({"baselines": [NaiveForecaster()]}, TypeError, "in a dict"),
+        ({"horizons": 3}, ValueError, "horizons must be a list"),
+        ({"seeds": []}, ValueError, "seeds must be a list"),
+    ],
+)
+def test_refusals(options, error, words):
+    with pytest.raises(error, match=words):
+        run(**options)
+
+
 def test_a_failed_model_is_reported():
     table = run(baselines={"broken": NaiveForecaster("nonsense")})
     assert score(table, "broken", "MAE", column="status") == "failed"
@@ -154,6 +178,7 @@ def test_resumes_only_what_is_the_same(tmp_path, monkeypatch):
         count()
     interrupt = False
     assert [count(), count(), count(rerun=["GLIDE"])] == [1, 0, 1]
+    assert [count(Y, ["seasonal naive"], rerun="seasonal naive") for _ in range(2)] == [1, 1]
     assert (
         count(glide=quick(path_order=1)) == count(Y, {"VAR": make_baseline("VAR", max_lags=2)}) == 1
     )
