@@ -1,5 +1,6 @@
 """What the plots share: axes, time axes, and users' names as plain text."""
 
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -8,7 +9,10 @@ import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 
-_LONGEST = 28
+from sktime_glide._checks import listing
+
+Shape = tuple[tuple[float, float], int, int]  # a figure's size, and its rows and columns of axes
+_LONGEST_NAME = 28
 
 
 def canvas(ax: Any, size: tuple[float, float], rows: int = 1, columns: int = 1) -> tuple[Any, Any]:
@@ -19,11 +23,56 @@ def canvas(ax: Any, size: tuple[float, float], rows: int = 1, columns: int = 1) 
     return np.ravel(axes), (figure, axes)
 
 
+def series_panels(
+    names: list[Any], series: Any, most: int, shape: Callable[[int], Shape], ax: Any
+) -> tuple[list[tuple[Axes, int]], Any]:
+    """Return titled axes with the position of each chosen series, and what the plot returns.
+
+    By default the first ``most`` are chosen. ``shape`` lays out a new figure for so many.
+    """
+    if series is None:
+        chosen = names[:most]
+    else:
+        is_list = pd.api.types.is_list_like(series)
+        is_one = not is_list or (isinstance(series, tuple) and series in names)
+        chosen = [series] if is_one else list(series)
+    unknown = [name for name in chosen if name not in names]
+    if unknown or not chosen:
+        found = listing(unknown) or "none"
+        raise ValueError(f"series must be among {listing(names)}; found {found}.")
+    axes, result = canvas(ax, *shape(len(chosen)))
+    if len(axes) < len(chosen):
+        raise ValueError(
+            f"ax has {len(axes)} axes for {len(chosen)} series. Choose some with series."
+        )
+    for panel, name in zip(axes, chosen, strict=False):
+        panel.set_title(plain(name), fontsize="medium")
+    if ax is None:
+        for spare in axes[len(chosen) :]:
+            spare.set_axis_off()
+        if series is None and len(names) > most:
+            result[0].suptitle(f"The first {most} of {len(names)} series")
+    return list(zip(axes, map(names.index, chosen), strict=False)), result
+
+
+def side_legend(ax: Axes, handles: list[Any], labels: list[str]) -> None:
+    """Put a legend to the right of the axes."""
+    legend(ax, handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def legend(ax: Axes, handles: list[Any], labels: list[str], **placement: Any) -> None:
+    """Show every label: matplotlib before 3.10 skips one that begins with an underscore."""
+    box = ax.legend(handles, ["."] * len(labels), fontsize="small", **placement)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label)
+
+
 def plain(name: Any) -> str:
     """Shorten a name in its middle, and keep matplotlib from reading it as mathematics."""
     text = " / ".join(map(str, name)) if isinstance(name, tuple) else str(name)
-    if len(text) > _LONGEST:
-        text = f"{text[: _LONGEST // 2]}…{text[1 - _LONGEST // 2 :]}"
+    if len(text) > _LONGEST_NAME:
+        half = _LONGEST_NAME // 2
+        text = f"{text[:half]}…{text[1 - half :]}"
     return text.replace("$", r"\$")
 
 

@@ -6,10 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktime_glide._checks import check_integer, listing
-from sktime_glide.plotting.canvas import canvas, plain, positions, time_axis
+from sktime_glide._checks import check_integer
+from sktime_glide.plotting.canvas import (
+    Shape,
+    plain,
+    positions,
+    series_panels,
+    side_legend,
+    time_axis,
+)
 
 _MOST_PANELS = 4
+_BAR_WIDTH = 0.8  # of a step
 _COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9")  # grey is for the rest
 _UNSEEN = 0.01  # a source with less than this share of the largest one's size is not named
 
@@ -36,22 +44,15 @@ def plot_explanation(
     """
     check_integer("most", most, 1)
     codes, found = pd.factorize(explanation["series"])
-    names = found.tolist()
-    chosen = names[:_MOST_PANELS] if series is None else list(series)
-    if unknown := [name for name in chosen if name not in names]:
-        raise ValueError(f"series must be among {listing(names)}; found {listing(unknown)}.")
-    axes, result = canvas(ax, (9, 0.6 + 2.8 * len(chosen)), len(chosen))
-    if len(axes) < len(chosen):
-        raise ValueError(
-            f"ax has {len(axes)} axes for {len(chosen)} series. Choose some with series."
-        )
+    panels, result = series_panels(found.tolist(), series, _MOST_PANELS, _column, ax)
     colours: dict[Any, str] = {}
-    for panel, name in zip(axes, chosen, strict=False):
-        _draw(panel, explanation[codes == names.index(name)], min(most, len(_COLOURS)), colours)
-        panel.set_title(plain(name), fontsize="medium")
-    if ax is None and series is None and len(names) > len(chosen):
-        result[0].suptitle(f"The first {len(chosen)} of {len(names)} series")
+    for panel, k in panels:
+        _draw(panel, explanation[codes == k], min(most, len(_COLOURS)), colours)
     return result
+
+
+def _column(count: int) -> Shape:
+    return (9, 0.6 + 2.8 * count), count, 1
 
 
 def _colour(sources: list[Any], colours: dict[Any, str]) -> list[str]:
@@ -84,7 +85,7 @@ def _draw(ax: Any, table: pd.DataFrame, most: int, colours: dict[Any, str]) -> N
         bars.append(("all others", rest, "0.7"))
 
     x = positions(times)
-    width = 0.8 * (x[1:] - x[:-1]).min() if len(x) > 1 else 0.8
+    width = _BAR_WIDTH * ((x[1:] - x[:-1]).min() if len(x) > 1 else 1)
     handles = ax.plot(x, values.sum(0), "o-", color="black", markersize=3, linewidth=1)
     handles += ax.plot(x, level, "--", color="0.3", linewidth=1)
     top, bottom = level, level
@@ -93,9 +94,5 @@ def _draw(ax: Any, table: pd.DataFrame, most: int, colours: dict[Any, str]) -> N
         handles.append(ax.bar(x, part, width, start, color=colour, alpha=0.85))
         top, bottom = top + part.clip(min=0), bottom + part.clip(max=0)
     ax.use_sticky_edges = False
-    # Labels are passed here, since matplotlib would skip one that begins with an underscore.
-    labels = ["forecast", "level and trend", *(label for label, *_ in bars)]
-    legend = ax.legend(handles, ["."] * len(labels), loc="upper left", bbox_to_anchor=(1, 1))
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, fontsize="small")
+    side_legend(ax, handles, ["forecast", "level and trend", *(label for label, *_ in bars)])
     time_axis(ax, times)

@@ -1,16 +1,18 @@
 """Forecasts with their intervals."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sktime_glide._checks import listing
+from sktime_glide._checks import check_integer
 from sktime_glide.frames import Layout, as_frame, read_frame
-from sktime_glide.plotting.canvas import canvas, plain, positions, time_axis
+from sktime_glide.plotting.canvas import Shape, positions, series_panels, time_axis
 
-_MOST_PANELS = 16
+_PANELS_A_SIDE = 4
+_SPANS_OF_HISTORY, _LEAST_HISTORY = 4, 24
 
 
 def plot_forecast(
@@ -74,36 +76,29 @@ def forecast_panels(
     ax: Any,
 ) -> Any:
     """Give each series a panel with its actual values; ``draw`` adds the rows ``ahead``."""
-    names = list(layout.series)
-    chosen = names[:_MOST_PANELS] if series is None else list(series)
-    if unknown := [name for name in chosen if name not in names]:
-        raise ValueError(f"series must be among {listing(names)}; found {listing(unknown)}.")
-    columns = min(-(-len(chosen) // 4), 4)
-    rows = -(-len(chosen) // columns)
-    axes, result = canvas(ax, (max(3.6 * columns, 8), 0.6 + 1.8 * rows), rows, columns)
-    if len(axes) < len(chosen):
-        raise ValueError(
-            f"ax has {len(axes)} axes for {len(chosen)} series. Choose some with series."
-        )
-
-    back = max(4 * (ahead[-1] - ahead[0] + 1), 24) if history is None else history
+    check_integer("history", history, 0, optional=True)
+    panels, result = series_panels(list(layout.series), series, _PANELS_A_SIDE**2, _grid, ax)
+    usual = max(_SPANS_OF_HISTORY * (ahead[-1] - ahead[0] + 1), _LEAST_HISTORY)
+    back = usual if history is None else history
     shown = np.arange(max(min(ahead[0], len(values)) - back, 0), min(ahead[-1] + 1, len(values)))
-    past, future = (positions(layout.grid.times(part)) for part in (shown, ahead))
-    for panel, name in zip(axes, chosen, strict=False):
-        k = names.index(name)
+    times = positions(layout.grid.times(np.append(shown, ahead)))
+    past, future = times[: len(shown)], times[len(shown) :]
+    for panel, k in panels:
         panel.plot(past, values[shown, k], color="0.25", linewidth=1, label="actual")
         draw(panel, future, k)
-        panel.set_title(plain(name), fontsize="medium")
-        time_axis(panel, past)
+        time_axis(panel, times)
+    first = panels[0][0]
     if ax is None:
-        result[0].legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+        result[0].legend(*first.get_legend_handles_labels(), loc="outside lower center", ncols=6)
     else:
-        axes[0].legend(fontsize="small")
-    for spare in axes[len(chosen) :] if ax is None else ():
-        spare.set_axis_off()
-    if ax is None and series is None and len(names) > len(chosen):
-        result[0].suptitle(f"The first {len(chosen)} of {len(names)} series")
+        first.legend(fontsize="small")
     return result
+
+
+def _grid(count: int) -> Shape:
+    columns = min(math.ceil(count / _PANELS_A_SIDE), _PANELS_A_SIDE)
+    rows = math.ceil(count / columns)
+    return (max(3.6 * columns, 8), 0.6 + 1.8 * rows), rows, columns
 
 
 def _labelled(

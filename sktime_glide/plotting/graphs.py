@@ -8,6 +8,7 @@ import pandas as pd
 from sktime_glide.plotting.canvas import canvas, plain
 
 _MOST_TICKS = 30
+_LETTERS_ACROSS = 40  # names that need more are turned upright
 
 
 def _heat_map(ax: Any, graph: pd.DataFrame, limit: float) -> Any:
@@ -18,7 +19,7 @@ def _heat_map(ax: Any, graph: pd.DataFrame, limit: float) -> Any:
     for axis, names in ((ax.xaxis, graph.columns), (ax.yaxis, graph.index)):
         ticks = np.arange(0, len(names), -(-len(names) // _MOST_TICKS))
         axis.set_ticks(ticks, [plain(name) for name in names[ticks]], fontsize="x-small")
-    if max(len(plain(name)) for name in graph.columns) * len(graph) > 40:
+    if max(len(plain(name)) for name in graph.columns) * len(graph) > _LETTERS_ACROSS:
         ax.tick_params("x", labelrotation=90)
     ax.set(xlabel="from (source)", ylabel="to (target)")
     return image

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sktime_glide._checks import check_integer, listing
 from sktime_glide.frames import read_frame
-from sktime_glide.plotting.canvas import canvas, plain, positions, time_axis
+from sktime_glide.plotting.canvas import canvas, plain, positions, side_legend, time_axis
 from sktime_glide.plotting.forecasts import forecast_panels
 
 _BAND = (0.1, 0.9)
@@ -117,6 +117,6 @@ def plot_dependence(
     axes.axhline(0, color="0.5", lw=0.6)
     axes.set(ylim=(-1.02, 1.02), xlabel="cutoff", ylabel="correlation of the next errors")
     axes.margins(x=0)
-    axes.legend(drawn, labels, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+    side_legend(axes, drawn, labels)
     time_axis(axes, times)
     return result

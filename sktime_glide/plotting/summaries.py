@@ -5,7 +5,10 @@ from typing import Any
 import pandas as pd
 
 from sktime_glide._checks import listing
-from sktime_glide.plotting.canvas import canvas, plain
+from sktime_glide.plotting.canvas import canvas, plain, side_legend
+
+_MARKERS, _COLOURS = "osD", 10  # a new marker each time that matplotlib's colours run out
+_MOST_LISTED = 12  # enough for every metric
 
 
 def plot_path_coefficients(forecaster: Any, *, ax: Any = None) -> Any:
@@ -79,19 +82,21 @@ def plot_benchmark(
     dataset = names[0] if dataset is None and len(names) == 1 else dataset
     for name, value in (("dataset", dataset), ("metric", metric)):
         if value not in set(table[name]):
-            raise ValueError(
-                f"{name} must be one of {listing(table[name].unique(), 9)}; found {value!r}."
-            )
-    rows = table[(table["dataset"] == dataset) & (table["horizon"] == table["horizon"].max())]
-    means = rows.pivot(index="model", columns="metric", values="mean").dropna(subset=metric)
-    means = means.sort_values(metric)
+            choices = listing(table[name].unique(), _MOST_LISTED)
+            raise ValueError(f"{name} must be one of {choices}; found {value!r}.")
+    rows = table[table["dataset"] == dataset]
+    rows = rows[rows["horizon"] == rows["horizon"].max()]
+    means = rows.pivot(index="model", columns="metric", values="mean")
+    if metric not in means or means[metric].isna().all():
+        raise ValueError(f"No model has a {metric} on {dataset!r}. Choose another metric.")
+    means = means.dropna(subset=metric).sort_values(metric)
     (axes,), result = canvas(ax, (8, 4.5))
     points = []
     for k, (_, scores) in enumerate(means.iterrows()):
-        seconds, marker = scores["fit_seconds"] + scores["predict_seconds"], "osD"[k // 10 % 3]
+        seconds = scores["fit_seconds"] + scores["predict_seconds"]
+        marker = _MARKERS[k // _COLOURS % len(_MARKERS)]
         points.append(axes.scatter(seconds, scores[metric], marker=marker, color=f"C{k}"))
-    labels = [plain(model) for model in means.index]
-    axes.legend(points, labels, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+    side_legend(axes, points, [plain(model) for model in means.index])
     axes.set(
         xscale="log", xlabel="seconds to fit and forecast", ylabel=metric, title=plain(dataset)
     )

@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.signal import find_peaks
 
-from sktime_glide.plotting.canvas import canvas, plain, positions, time_axis
+from sktime_glide._checks import check_integer
+from sktime_glide.plotting.canvas import canvas, legend, plain, positions, time_axis
 from sktime_glide.transformations.significance import ALARM_LEVEL, TCVTestResult
 
 _PAIRS_DRAWN = 4
@@ -35,6 +36,7 @@ def plot_tcv(result: TCVTestResult, *, n_peaks: int = 3, ax: Any = None) -> Any:
     (Figure, Axes), or ``ax`` if it was given
         The axes are those of the first panel; ``figure.axes`` holds both.
     """
+    check_integer("n_peaks", n_peaks, 0)
     dated = len(result.change_points) > 0
     panels, returned = canvas(ax, (10, 6.5 if dated else 4), 2 if dated else 1)
     axes = panels[0]
@@ -52,11 +54,18 @@ def plot_tcv(result: TCVTestResult, *, n_peaks: int = 3, ax: Any = None) -> Any:
         _label_changes(axes, result, n_peaks)
     elif result.p_value <= ALARM_LEVEL:
         _label_peaks(axes, result, n_peaks)
-    verdict = "The correlations change" if result.p_value <= ALARM_LEVEL else "No change found"
-    axes.set(ylabel="TCV", title=f"{verdict}: p = {result.p_value:.3g}")
+    axes.set(ylabel="TCV", title=f"{_verdict(result)}: p = {result.p_value:.3g}")
     axes.legend(fontsize="small", loc="lower right", ncols=3)
     time_axis(axes, times)
     return (returned[0], axes) if ax is None else ax
+
+
+def _verdict(result: TCVTestResult) -> str:
+    if result.p_value <= ALARM_LEVEL:
+        return "The correlations change"
+    if len(result.change_points):  # they come from all scales, and the p-value from one window
+        return f"The correlations change, but windows of {result.window_length} rows miss it"
+    return "No change found"
 
 
 def _mark_changes(axes: Axes, times: pd.Index) -> None:
@@ -126,9 +135,7 @@ def _draw_correlations(axes: Axes, result: TCVTestResult) -> None:
         names.append(f"mean of the {levels.shape[1]} pairs that changed")
     _mark_changes(axes, result.change_points)
     axes.set(ylabel="correlation")
-    axes.legend(
-        lines, names, fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=3
-    )
+    legend(axes, lines, names, loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=3)
     time_axis(axes, times)
 
 

@@ -1,10 +1,13 @@
+from dataclasses import replace
+from functools import partial
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
 from sktime_glide import lasso_graphs, plotting, tcv_test
-from sktime_glide.benchmarking import compare
+from sktime_glide.benchmarking import compare, make_baseline
 from tests.helpers import quick, waves
 
 NAMES = [r"$\bad{$ cost", "_énergie", "a name that is far too long for any axis"]
@@ -41,6 +44,22 @@ def test_forecast_of_a_panel_and_of_a_series():
         fitted = quick(fh=3).fit(y)
         axes = plotting.plot_forecast(y, fitted.predict(), fitted.predict_interval())[1]
         assert np.ravel(axes)[0].get_title() == title
+
+
+def test_the_choice_of_series_and_history():
+    y = pd.concat({"north": waves(), "south": waves()})
+    fitted = quick(fh=3).fit(y)
+    for plot in (
+        partial(plotting.plot_forecast, y, fitted.predict()),
+        partial(plotting.plot_explanation, fitted.explain()),
+    ):
+        assert plot(series=("south", "b"))[1].get_title() == "south / b"
+        with pytest.raises(ValueError, match="found none"):
+            plot(series=[])
+    assert plotting.plot_forecast(Y[:99], Y[99:], series=NAMES[1])[1].get_title() == NAMES[1]
+    assert not len(plotting.plot_forecast(Y[:99], Y[99:], history=0)[1][0].lines[0].get_xdata())
+    with pytest.raises(ValueError, match="history must be"):
+        plotting.plot_forecast(Y[:99], Y[99:], history=-1)
 
 
 def test_graphs(forecaster):
@@ -83,6 +102,24 @@ def test_tcv_without_dates():
     assert not ax.texts
     y["b"] += 2 * y["a"] * np.where(y.index // 10 % 2, 1, -1)
     assert "%" in plotting.plot_tcv(tcv_test(y, 10, random_state=0))[1].texts[0].get_text()
+
+
+def test_tcv_does_not_deny_the_change_that_it_dates():
+    y = waves(1000, noise=9)
+    y["b"] += y["a"] * (y.index >= 500)
+    result = tcv_test(y, 400, random_state=0)
+    title = plotting.plot_tcv(replace(result, p_value=0.4))[1].get_title()
+    assert title == "The correlations change, but windows of 400 rows miss it: p = 0.4"
+
+
+def test_each_data_set_is_drawn_at_its_own_longest_horizon():
+    options = {"glide": make_baseline("VAR"), "n_origins": 1, "verbose": False}
+    table = pd.concat(compare({h: Y}, [], horizons=[h], **options) for h in (2, 3))
+    points = plotting.plot_benchmark(table, 2)[1].collections
+    expected = table.query("dataset == 2 and metric == 'MAE'")["mean"]
+    assert [point.get_offsets()[0, 1] for point in points] == sorted(expected)
+    with pytest.raises(ValueError, match="No model has a SQL"):
+        plotting.plot_benchmark(table, 2, "SQL")
 
 
 def test_summaries(forecaster):
