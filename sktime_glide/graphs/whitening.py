@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import uniform_filter1d
 from sklearn.utils.extmath import randomized_svd
 
+from sktime_glide.graphs.jumps import without_jumps
 from sktime_glide.graphs.seasons import (
     by_day,
     fading,
@@ -42,6 +43,8 @@ class Innovations:
 
 def whiten(values: np.ndarray, fewest_rows: int, hints: Sequence[int]) -> Innovations:
     """Take the seasonal means and sizes out of (time, series) rows, and then an autoregression."""
+    present = ~np.isnan(values).all(axis=1)
+    values = without_jumps(values)
     z, still = _standardised(values), _still(values)
     periods = find_periods(z, hints)
     if periods:
@@ -49,7 +52,6 @@ def whiten(values: np.ndarray, fewest_rows: int, hints: Sequence[int]) -> Innova
     # The size of the noise can have a season where the mean has none.
     cycle = min(periods or find_periods(_standardised(np.abs(z)), hints), default=1)
 
-    present = ~np.isnan(values).all(axis=1)
     idle = np.ones(z.shape, bool)
     idle[present] = _runs(still[present], _FLAT_RUN) | _runs(np.isnan(values[present]), _GAP_RUN)
     fades = fading(z, cycle)

@@ -24,6 +24,10 @@ _SHORTEST_WINDOW = 8
 _FEWEST_WINDOWS = 10
 _BAND_CHANGES = 400  # shuffled changes that are enough for a band and a ratio
 _BAND_CELLS = 10**9  # multiplications to spend on them
+_BAND = (0.025, 0.975)
+_FEWEST_SHUFFLES = 2
+_TIE = 1e-12  # statistics this close are equal but for rounding
+_WINDOWS_PER_GRAPH = 4  # where switches have no dates, a graph is taken to last so many windows
 _LARGEST_MOVE = 6  # in local mean absolute values; a wilder one would settle a correlation alone
 
 
@@ -88,8 +92,8 @@ def tcv_test(
     """Test whether the relationships in ``y`` change, and find when and between which series.
 
     Seasonal means, an autoregression and volatility are taken out first, so none of them counts
-    as change. Nor do gaps and flat stretches. One test then searches all time scales, for a break,
-    a drift or switching, in all pairs or in a single one.
+    as change. Nor do gaps, flat stretches, gross errors and level shifts. One test then searches
+    all time scales, for a break, a drift or switching, in all pairs or in a single one.
 
     Parameters
     ----------
@@ -143,10 +147,10 @@ def tcv_test(
 
     n = values.shape[1]
     if window_length is None:
-        window = _telling_window(verdict, edges)
+        window = _window_to_show(verdict, edges)
         cells = edges[-1] * n * min(n, window)
         enough = min(_BAND_CHANGES * window // edges[-1], _BAND_CELLS // cells)
-        n_permutations = min(max(enough, 2), n_permutations)
+        n_permutations = min(max(enough, _FEWEST_SHUFFLES), n_permutations)
     rows = exchangeable_rows(innovations, window)
     first = (len(rows) - lag) % window
 
@@ -160,9 +164,9 @@ def tcv_test(
     orders = shuffles(innovations, n_permutations, rng)
     shuffled = np.array([graph_distance(squares(rows.take(order, 0)), n) for order in orders])
     statistic, chance = observed.mean(), shuffled.mean(axis=1)
-    at_window = (1 + (chance >= statistic - 1e-12).sum()) / (1 + n_permutations)
+    at_window = (1 + (chance >= statistic - _TIE).sum()) / (1 + n_permutations)
     times = layout.grid.times(innovations.places[first + lag + 2 * window - 1 :: window])
-    low, high = np.quantile(shuffled, [0.025, 0.975])
+    low, high = np.quantile(shuffled, _BAND)
     return TCVTestResult(
         tcv=float(statistic),
         ratio=float(statistic / chance.mean()) if chance.any() else 1.0,
@@ -178,12 +182,13 @@ def tcv_test(
     )
 
 
-def _telling_window(verdict: Scan, edges: np.ndarray) -> int:
+def _window_to_show(verdict: Scan, edges: np.ndarray) -> int:
     """Choose a window somewhat shorter than the graphs last."""
     rows = int(edges[-1] - edges[0])
     if verdict.p_value > ALARM_LEVEL:
         return _USUAL_WINDOW
-    lasts = np.median(np.diff(edges)) if len(edges) > 2 else 4 * (verdict.window or rows)
+    undated = _WINDOWS_PER_GRAPH * (verdict.window or rows)
+    lasts = np.median(np.diff(edges)) if len(edges) > 2 else undated
     return int(max(min(lasts // 2, rows // _FEWEST_WINDOWS), _SHORTEST_WINDOW))
 
 

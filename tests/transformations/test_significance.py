@@ -83,6 +83,32 @@ def test_dates_a_break(y, options, at):
     assert abs(before) < 0.2 < 0.65 < after
 
 
+FAULTS = {
+    "codes": lambda y: y.assign(s2=y["s2"].mask(y.index.isin([90, 211, 470, 777, 940]), 9999)),
+    "a bad row": lambda y: y.mask(np.broadcast_to(TIME == 200, y.shape), -999),
+    "the newest value": lambda y: y.assign(s0=y["s0"].mask(y.index == 999, 9999)),
+    "an outage": lambda y: y.assign(s0=y["s0"].mask(y.index // 30 == 9, -999)),
+    "a level shift": lambda y: y + 500 * (TIME >= 300),
+}
+
+
+@pytest.mark.parametrize("walk", [False, True], ids=["noise", "walks"])
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+def test_gross_errors_neither_hide_a_change_nor_make_one(fault, walk):
+    def test(y):
+        return tcv_test(fault(y.cumsum() if walk else y), n_permutations=39, random_state=0)
+
+    ((time, target, source, before, after),) = test(broken()).pairs.to_numpy()
+    assert (target, source) == ("s0", "s2")
+    assert abs(time - 613) <= 12
+    assert (before, after) == pytest.approx((0, 0.89), abs=0.08)
+    assert sum(test(broken(at=0, seed=seed)).p_value <= 0.05 for seed in range(10)) <= 2
+
+
+def test_jumps_that_recur_are_a_season():
+    assert tcv_test(broken() + 100 * (TIME % 168 < 120), random_state=0).periods == [168]
+
+
 def test_dates_both_ends_of_a_crisis():
     y = common(np.random.default_rng(0), 0.8 * (TIME // 60 == 8))
     np.testing.assert_allclose(tcv_test(y, random_state=0).change_points, [480, 540], atol=12)
