@@ -8,8 +8,12 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sktime.forecasting.compose import make_reduction
 
 from sktime_glide._checks import check_integer
-from sktime_glide.benchmarking.windowed import Window, WindowForecaster, periods_of
+from sktime_glide.benchmarking.windowed import Window, WindowForecaster, longest_span, periods_of
 from sktime_glide.frames.labelled import LabelledRows
+
+_ROWS_PER_WEIGHT, _MOST_WEIGHTS = 4, 2000  # of each of a VAR's equations
+_ROWS_AT_ONCE = 4096
+_JITTER = 1e-8  # keeps constant or collinear series solvable
 
 
 class SeasonalNaive(WindowForecaster):
@@ -37,15 +41,15 @@ class VectorAutoregression(WindowForecaster):
     def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         check_integer("max_lags", self.max_lags, 1)
         n = z.shape[1]
-        most = max(min(self.max_lags, len(z) // (4 * n), 2000 // n), 1)
+        most = max(min(self.max_lags, len(z) // (_ROWS_PER_WEIGHT * n), _MOST_WEIGHTS // n), 1)
         rows, size = len(z) - most, 1 + n * most
         moments = np.zeros((size + n, size + n))
-        for start in range(0, rows, 4096):
-            block = z[start : start + 4096 + most]
+        for start in range(0, rows, _ROWS_AT_ONCE):
+            block = z[start : start + _ROWS_AT_ONCE + most]
             lags = [block[most - k : len(block) - k] for k in (*range(1, most + 1), 0)]
             table = np.hstack([np.ones((len(lags[0]), 1)), *lags])
             moments += table.T @ table
-        moments += 1e-8 * rows * np.eye(size + n)  # constant or collinear series stay solvable
+        moments += _JITTER * rows * np.eye(size + n)
 
         def weights(order: int) -> np.ndarray:
             used = 1 + n * order
@@ -90,7 +94,7 @@ class Reduction(WindowForecaster):
 
     def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         check_integer("window_length", self.window_length, 1)
-        self._window = min(self.window_length, len(z) // 3)
+        self._window = min(self.window_length, longest_span(z))
         reducer = make_reduction(
             _FromLastValue(self.regressor), "multioutput", self._window, "tabular-regressor"
         )

@@ -68,7 +68,7 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, torch.Tensor):
         return [value.numpy(force=True)]
     if hasattr(value, "get_params"):
-        config = getattr(value, "get_config", dict)()
+        config: Any = getattr(value, "get_config", dict)()
         settings = [type(value), value.get_params(deep=False), config]
         return [*settings, vars(value)] if _has_learned(value) else settings
     recipe = value.__reduce_ex__(_PICKLE_PROTOCOL)

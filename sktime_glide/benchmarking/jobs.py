@@ -18,6 +18,7 @@ from sktime_glide.benchmarking.scores import error_sums
 from sktime_glide.benchmarking.tasks import Task
 
 _SECONDS_BETWEEN_SAMPLES = 0.05
+_MEGABYTE = 1e6
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def run(job: Job, meta: Any = None) -> Result:
     except Exception as error:  # one model's fault must not end the comparison
         return Result(error=f"{type(error).__name__}: {error}")
     costs = {"fit_seconds": outcome.fit_seconds, "predict_seconds": outcome.predict_seconds}
-    costs["peak_memory_mb"] = (max(memory) - memory[0]) / 1e6 if memory else np.nan
+    costs["peak_memory_mb"] = (max(memory) - memory[0]) / _MEGABYTE if memory else np.nan
     return Result(error_sums(job.task, outcome.points, outcome.deciles), costs, outcome.refitted)
 
 

@@ -10,11 +10,15 @@ import pandas as pd
 from sktime_glide._checks import check_integer
 from sktime_glide.benchmarking.tasks import stride_through_cycles
 from sktime_glide.benchmarking.windowed import (
+    PATIENCE,
     SEEDED_TAGS,
+    STEPS_BETWEEN_CHECKS,
     Window,
     WindowForecaster,
     contained,
+    longest_span,
     periods_of,
+    validation_rows,
 )
 from sktime_glide.forecasting.parameters import resolve_seed
 from sktime_glide.frames.buffer import padded
@@ -46,7 +50,6 @@ _PUBLISHED_CONTEXT = {"DLinear": 336, "PatchTST": 336, "TSMixer": 512}
 _HORIZONS_OF_CONTEXT = 5
 _ROWS_PER_CONTEXT = 8  # a longer context leaves too few distinct windows to train on
 _PATCH = 16  # TimeXer and TimeMixer cut the window into equal parts
-_MOST_VALIDATION_ROWS, _STEPS_BETWEEN_CHECKS, _PATIENCE = 1500, 100, 3
 _SERIES_IN_BATCH, _MOST_WINDOW_CELLS = 32, 2**28
 _SILENT = dict.fromkeys(
     ["enable_progress_bar", "enable_checkpointing", "enable_model_summary", "logger"], False
@@ -100,7 +103,7 @@ class NeuralForecastAdapter(WindowForecaster):
 
     def _input_size(self, z: np.ndarray, store: LabelledRows) -> int:
         check_integer("input_size", self.input_size, 1, optional=True)
-        most = len(z) // 3 // _PATCH * _PATCH or len(z) // 3
+        most = longest_span(z) // _PATCH * _PATCH or longest_span(z)
         if self.input_size is not None:
             return min(self.input_size, most)
         if self.model == "StemGNN":  # its weights grow with the square of the context
@@ -133,8 +136,8 @@ class NeuralForecastAdapter(WindowForecaster):
             "futr_exog_list": _names(ahead),
             "hist_exog_list": _names(~ahead & kind.EXOGENOUS_HIST),
             "max_steps": self.max_steps,
-            "val_check_steps": min(self.max_steps, _STEPS_BETWEEN_CHECKS),
-            "early_stop_patience_steps": _PATIENCE,
+            "val_check_steps": min(self.max_steps, STEPS_BETWEEN_CHECKS),
+            "early_stop_patience_steps": PATIENCE,
             "num_sanity_val_steps": 0,
             "random_seed": resolve_seed(self.random_state) % 2**31,
             **({"n_series": z.shape[1]} if kind.MULTIVARIATE else {}),
@@ -145,7 +148,7 @@ class NeuralForecastAdapter(WindowForecaster):
         }
         options["callbacks"] = [*options.get("callbacks", []), _BestWeights().callback()]
         rows = _long(z, ~np.isnan(store.history.values), self._scaled(covariates))
-        held = max(min(len(z) // 10, _MOST_VALIDATION_ROWS), self._steps_at_once)
+        held = max(validation_rows(len(z)), self._steps_at_once)
         with contained():
             self._fitted = NeuralForecast([kind(**options)], freq=1)
             self._fitted.fit(rows, val_size=held)
@@ -160,7 +163,7 @@ class NeuralForecastAdapter(WindowForecaster):
         past = rows["ds"] < self._window
         with contained():
             forecast = self._fitted.predict(rows[past], futr_df=rows[~past])
-        # A quantile loss adds a column for each level.
+        # After the series, the time and one forecast, a quantile loss adds more levels.
         point = forecast.filter(like="-median") if forecast.shape[1] > 3 else forecast
         return point.iloc[:, -1].to_numpy().reshape(window.values.shape[1], -1).T
 

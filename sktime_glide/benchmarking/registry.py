@@ -17,6 +17,7 @@ from sktime_glide.benchmarking.ridge import TunedRidge
 from sktime_glide.benchmarking.trained import NetworkBaseline
 
 _CLASSICAL = ("naive", "seasonal naive", "VAR", "ridge", "gradient boosting")
+_BOOSTING_WINDOW, _BOOSTING_ROUNDS = 48, 100
 _CHRONOS = {"Chronos-2": "amazon/chronos-2", "Chronos-3": "amazon/chronos-3-base"}
 BASELINES = (*_CLASSICAL, *statistical.METHODS, *neural.MODELS, *networks.__all__, *_CHRONOS)
 _CHRONOS_NAME = re.compile(r"([\w.-]+/)?chronos-[\w.-]+", re.IGNORECASE)
@@ -91,8 +92,11 @@ def make_baseline(
             tuned = TunedRidge(**_taken(params, "window_length"))
             return Reduction(Ridge(**params), tuned.window_length) if params else tuned
         case "gradient boosting":
-            window = params.pop("window_length", 48)
-            options = {"max_iter": max_steps or 100, "random_state": random_state} | params
+            window = params.pop("window_length", _BOOSTING_WINDOW)
+            options = {
+                "max_iter": max_steps or _BOOSTING_ROUNDS,
+                "random_state": random_state,
+            } | params
             return Reduction(MultiOutputRegressor(HistGradientBoostingRegressor(**options)), window)
         case _ if name in statistical.METHODS:
             _require("statsmodels", name)

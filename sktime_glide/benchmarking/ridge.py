@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sktime_glide._checks import check_integer
-from sktime_glide.benchmarking.windowed import Window, WindowForecaster
+from sktime_glide.benchmarking.windowed import Window, WindowForecaster, longest_span
 from sktime_glide.frames.labelled import LabelledRows
 
 _PENALTIES = 10.0 ** np.arange(-2, 5.5, 0.5)
@@ -30,7 +30,7 @@ class TunedRidge(WindowForecaster):
 
     def _learn(self, z: np.ndarray, store: LabelledRows) -> None:
         check_integer("window_length", self.window_length, 1)
-        longest = min(self.window_length, len(z) // 3)
+        longest = min(self.window_length, longest_span(z))
         seen = ~np.isnan(store.history.values)
         lengths = sorted({max(longest // divisor, 1) for divisor in _WINDOW_DIVISORS})
         shapes = list(product(lengths, (True, False)))

@@ -16,6 +16,7 @@ from sktime_glide.preprocessing.scaling import location_and_scale
 METHODS = ("AutoETS", "Theta")
 _LONGEST_ETS_SEASON = 24  # longer ones have too many states to estimate, and are taken out first
 _FEWEST_ROWS = 10  # below this, no model's AICc is defined
+_FEWEST_SEASONS = 4  # in the context
 
 
 class StatisticalBaseline(QuantileBaseline):
@@ -57,7 +58,7 @@ class StatisticalBaseline(QuantileBaseline):
         self._period = self.sp or periods_of((values - self._mean) / scale, store)[0]
 
     def _context(self) -> int:
-        return max(self.context_length, 4 * self._period)
+        return max(self.context_length, _FEWEST_SEASONS * self._period)
 
     def _quantiles_ahead(
         self, values: np.ndarray, covariates: np.ndarray, steps: int, levels: list[float]

@@ -8,11 +8,15 @@ from sktime_glide._checks import check_choice, check_integer
 from sktime_glide.benchmarking import networks
 from sktime_glide.benchmarking.networks.problem import Problem
 from sktime_glide.benchmarking.windowed import (
+    PATIENCE,
     SEEDED_TAGS,
+    STEPS_BETWEEN_CHECKS,
     Window,
     WindowForecaster,
     global_generators_kept,
+    longest_span,
     periods_of,
+    validation_rows,
 )
 from sktime_glide.forecasting.parameters import resolve_device, resolve_seed
 from sktime_glide.frames.buffer import padded
@@ -21,18 +25,18 @@ from sktime_glide.graphs.similarity import nearest_neighbours, similarity_matrix
 from sktime_glide.optimisation.loop import Trainer, draws, spaced
 from sktime_glide.optimisation.optimiser import Optimiser
 
-_SEARCH_SHARE = 0.8
-_MOST_VALIDATION_ROWS, _MOST_VALIDATION_ORIGINS = 1500, 512
-_STEPS_BETWEEN_CHECKS, _PATIENCE = 100, 3
+_SEARCH_SHARE = 0.8  # of the steps; the rest anneal on all rows
+_MOST_VALIDATION_ORIGINS = 512
+_WEIGHT_DECAY = 0.01
 _NEIGHBOURS = 8
-
-_GRAPH_CELLS, _CHANGE_SPAN = 4_000_000, 6
+_GRAPH_CELLS, _LEAST_GRAPH_ROWS = 4_000_000, 1000  # the newest rows, from which the graph is made
+_CHANGE_SPAN = 6  # rows over which a move is measured
 
 
 def _adjacency(z: np.ndarray) -> np.ndarray:
     """Join each series to those that share both its level and its moves; rows sum to one."""
-    z = z[-max(_GRAPH_CELLS // z.shape[1], 1000) :].astype(float)
-    span = min(_CHANGE_SPAN, len(z) // 3)
+    z = z[-max(_GRAPH_CELLS // z.shape[1], _LEAST_GRAPH_ROWS) :].astype(float)
+    span = min(_CHANGE_SPAN, longest_span(z))
     strength = np.abs(similarity_matrix(z) + similarity_matrix(z[span:] - z[:-span])) / 2
     graph = strength**2 * nearest_neighbours(strength, _NEIGHBOURS)
     return graph / graph.sum(axis=1, keepdims=True).clip(1e-300)
@@ -94,8 +98,8 @@ class NetworkBaseline(WindowForecaster):
             torch.tensor(array, dtype=torch.float32, device=device).unfold(0, length, 1).mT
             for array, length in ((past, self._window), (truth, horizon))
         )
-        pool = torch.arange(min(self._window, len(z) // 3), len(z), device=device)
-        older, newer = pool.tensor_split([-max(min(len(pool) // 10, _MOST_VALIDATION_ROWS), 1)])
+        pool = torch.arange(min(self._window, longest_span(z)), len(z), device=device)
+        older, newer = pool.tensor_split([-max(validation_rows(len(pool)), 1)])
         older, size = older[: max(len(older) - horizon + 1, 1)], self.batch_size
 
         def loss(origins: Tensor, training: bool = True) -> Tensor:
@@ -111,12 +115,12 @@ class NetworkBaseline(WindowForecaster):
             generator = torch.manual_seed(seed)
             graph = torch.tensor(_adjacency(z), dtype=torch.float32)
             self._net = kind(Problem(graph, horizon, self._period)).to(device)
-            optimiser = Optimiser(self._net.parameters(), decay=0.01)
+            optimiser = Optimiser(self._net.parameters(), decay=_WEIGHT_DECAY)
             trainer = Trainer(optimiser, self.learning_rate, self.max_steps, verbose=False)
             search = max(int(_SEARCH_SHARE * self.max_steps), 1)
             batches = draws(older, search * size, generator).split(size)
             best = trainer.until_no_better(
-                map(loss, batches), validate, search, min(search, _STEPS_BETWEEN_CHECKS), _PATIENCE
+                map(loss, batches), validate, search, min(search, STEPS_BETWEEN_CHECKS), PATIENCE
             )
             if final := best * (self.max_steps - search) // search:
                 trainer.anneal(map(loss, draws(pool, final * size, generator).split(size)), final)

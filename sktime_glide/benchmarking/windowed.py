@@ -18,6 +18,8 @@ from sktime_glide.preprocessing.periods import find_periods
 from sktime_glide.preprocessing.scaling import location_and_scale
 
 SEEDED_TAGS = {"capability:random_state": True, "property:randomness": "derandomized"}
+STEPS_BETWEEN_CHECKS, PATIENCE = 100, 3  # every network stops early by this rule
+_MOST_VALIDATION_ROWS = 1500
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class WindowForecaster(RollingForecaster):
         raise NotImplementedError
 
     def _train(self, store: LabelledRows, horizon: int) -> None:
-        self._horizon = min(horizon, len(store.history.values) // 3)
+        self._horizon = min(horizon, longest_span(store.history.values))
         self._mean, self._scale = location_and_scale(store.history.values)
         self._learn(self._standardised(store.history), store)
 
@@ -116,6 +118,16 @@ def rows_before(
     covariates = rows(history.covariates, length + steps)
     covariates[length:, :, ~known] = np.nan
     return rows(history.values, length), covariates
+
+
+def longest_span(rows: np.ndarray) -> int:
+    """Return the longest window or horizon: with a third of the rows each, examples remain."""
+    return len(rows) // 3
+
+
+def validation_rows(rows: int) -> int:
+    """Return how many of the newest rows decide when a network stops: a tenth, up to a limit."""
+    return min(rows // 10, _MOST_VALIDATION_ROWS)
 
 
 def periods_of(z: np.ndarray, store: LabelledRows) -> list[int]:

@@ -117,6 +117,7 @@ def _dated(table: pd.DataFrame, start: str, freq: str) -> pd.DataFrame:
 
 def _generation(table: pd.DataFrame, names: str, per_hour: int, keep_filled: bool) -> pd.DataFrame:
     if not keep_filled:
+        # Real readings are whole numbers.
         table = table.mask((table % 1 != 0) & np.isclose(table, table.mean(), rtol=1e-3))
     # The file follows Central European clocks, and has rows for the hour that each spring skips.
     step = pd.Timedelta(hours=1) / per_hour

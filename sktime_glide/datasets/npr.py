@@ -8,6 +8,9 @@ from sktime_glide._checks import RandomState, check_choice, check_integer, check
 from sktime_glide.datasets.truth import Truth, labelled
 
 PRESETS = {"static": 1, "easy": 2, "medium": 4, "hard": 6, "dynamic": 12}
+_STARTS = (-1, -0.5, 0.5, 1)  # of a cycle
+_THRESHOLD_STEP = 0.02  # by which the weakest edges are cut until a graph is sparse enough
+_LARGEST_SIGMA = 1e100  # so that squares stay finite
 
 
 def make_npr(
@@ -77,7 +80,7 @@ def make_npr(
     check_integer("n_series", n_series, 1)
     check_integer("n_graphs", n_graphs, 1)
     check_integer("cycle_length", cycle_length, n_graphs)
-    check_number("sigma", sigma, 0, 1e100)
+    check_number("sigma", sigma, 0, _LARGEST_SIGMA)
     check_number("sparsity", sparsity, 0, 1)
     check_number("rewiring", rewiring, 0, 1)
     check_number("bernoulli_noise", bernoulli_noise, 0, 1)
@@ -96,7 +99,7 @@ def make_npr(
     x = rng.normal(0, sigma, shape) + rng.choice([-1, 1], shape) * (
         rng.random(shape) < bernoulli_noise
     )
-    x[::cycle_length] = rng.choice([-1, -0.5, 0.5, 1], x[::cycle_length].shape)
+    x[::cycle_length] = rng.choice(_STARTS, x[::cycle_length].shape)
     for t in range(1, n_timepoints):
         x[t] += matrices[regime[t]] @ x[t - 1]
     y = labelled(x)
@@ -108,7 +111,7 @@ def _sparse_graph(basis: np.ndarray, sparsity: float, rng: np.random.Generator) 
     graph = np.maximum((graph + graph.T) / 2, 0)
     threshold = 0.0
     while np.mean(graph != 0) > sparsity:
-        threshold += 0.02
+        threshold += _THRESHOLD_STEP
         graph[graph < threshold] = 0
     return graph
 

@@ -40,9 +40,10 @@ class Contrasts:
         sample = (noise / deviation)[:: -(-len(noise) // _SAMPLED_BLOCKS)].astype(float)
         gram = sample @ sample.T
         np.fill_diagonal(gram, 0)
-        # Pairs move together, so their mean square has fewer degrees of freedom than terms.
+        # Pairs move together, so their mean square has fewer degrees of freedom than terms. It
+        # is a weighted sum of chi-squares: these are the weights' norm, and the largest of them.
         trace = max(np.square(sample).sum(), 1e-12)
-        self._spread = max(np.linalg.norm(gram) / trace, scores.shape[1] ** -0.5)
+        self._norm = max(np.linalg.norm(gram) / trace, scores.shape[1] ** -0.5)
         self._leading = max(np.linalg.eigvalsh(gram)[-1] / trace, 1 / scores.shape[1])
 
     def squares(self, start: np.ndarray, split: np.ndarray, stop: np.ndarray) -> np.ndarray:
@@ -54,9 +55,9 @@ class Contrasts:
     def evidence(self, start: np.ndarray, split: np.ndarray, stop: np.ndarray) -> np.ndarray:
         """Return about -log p for each split, from all pairs together or the most extreme."""
         squares = self.squares(start, split, stop)
-        # A mean of chi-squares exceeds 1 + 2 spread sqrt(x) + 2 leading x with chance below e^-x.
+        # A mean of chi-squares exceeds 1 + 2 norm sqrt(x) + 2 leading x with chance below e^-x.
         excess = (squares.mean(axis=-1) - 1).clip(0)
-        root = np.sqrt(self._spread**2 + 2 * self._leading * excess) - self._spread
+        root = np.sqrt(self._norm**2 + 2 * self._leading * excess) - self._norm
         together = np.square(root / (2 * self._leading))
         extreme = _surprise(squares.max(axis=-1)) - np.log(squares.shape[-1])
         shorter = np.minimum(split - start, stop - split)

@@ -14,7 +14,7 @@ KERNELS: dict[str, tuple[Callable[..., np.ndarray], int]] = {
 }
 _TOLERANCE = 1e-4  # of both residuals of the solver, relative to the size of the solution
 _MOST_ITERATIONS = 1000
-_RELAXATION = 1.6
+_RELAXATION = 1.6  # over-relaxation, which speeds up convergence
 _IMBALANCE = 3  # the ratio of the residuals at which the step size is doubled or halved
 
 
@@ -38,7 +38,7 @@ def partial_correlations(correlation: np.ndarray, alpha: float) -> np.ndarray:
     covariance = (basis * spectrum.clip(0)) @ basis.T
     precision = _graphical_lasso(covariance, alpha)
     scale = np.sqrt(np.diag(precision))
-    graph = 0.0 - precision / np.outer(scale, scale)
+    graph = 0.0 - precision / np.outer(scale, scale)  # negating would show zeros as -0.0
     np.fill_diagonal(graph, 0)
     return graph
 

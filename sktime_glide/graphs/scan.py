@@ -20,6 +20,8 @@ _FEWEST_WINDOWS = 8
 _SPLIT_CELLS = 2**16  # windows times pairs in a search for a split, within the next two bounds
 _FEWEST_SPLITS, _MOST_SPLITS = 32, 128
 _SHORTEST_BURST = 8  # blocks
+_STARTS_PER_BURST = 4  # stretches of one width start this many times within it
+_BURST_COMPONENTS = 2
 _ZOOM = 8  # each further search for a split looks this much closer at the newest rows
 # The whitening is estimated, so the data are not quite like the draws: they must beat a draw by
 # this many of its standard deviations.
@@ -117,12 +119,13 @@ def _signs(n_draws: int, count: int, rng: np.random.Generator) -> np.ndarray:
 def _largest_burst(scores: np.ndarray, n_draws: int, rng: np.random.Generator) -> np.ndarray:
     """Find the stretch that strays furthest along each of the two main ways in which pairs move."""
     scores = _merged(scores, -(-len(scores) // _SIGNS_AT_ONCE))
-    components = randomized_svd(scores, 2, n_iter=2, random_state=0)[0].T
+    components = randomized_svd(scores, _BURST_COMPONENTS, n_iter=2, random_state=0)[0].T
     running = np.cumsum(components[:, None] * _signs(n_draws, len(scores), rng), axis=2)
-    best, width = np.zeros((2, 1 + n_draws)), _SHORTEST_BURST
+    best, width = np.zeros((_BURST_COMPONENTS, 1 + n_draws)), _SHORTEST_BURST
     while width * _FEWEST_WINDOWS <= len(scores):
-        ends = running[..., :: -width // 4]
-        best = np.maximum(best, np.abs(ends[..., 4:] - ends[..., :-4]).max(axis=2) / width**0.5)
+        ends = running[..., :: -width // _STARTS_PER_BURST]
+        sums = ends[..., _STARTS_PER_BURST:] - ends[..., :-_STARTS_PER_BURST]
+        best = np.maximum(best, np.abs(sums).max(axis=2) / width**0.5)
         width *= 2
     return best
 

@@ -4,8 +4,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 _VALUES_PER_SIZE = 24  # neighbouring phases are pooled until a size rests on this many values
+_MOST_POOLED = 8  # but no more than one in this many of a cycle's phases
 _SILENT = 0.02  # of the size at the loudest phase
 _TWILIGHT = 0.2  # the share of cycles in which a phase must be flat to count as twilight
+_QUIET_AND_LOUD = (0.1, 0.9)  # quantiles of the sizes over a cycle
 _LOUD_TO_QUIET = 3  # a series whose size varies more than this over the cycle fades
 _LOCAL_CYCLES = (21, 7)  # the spans over which a drifting profile is followed
 
@@ -41,7 +43,7 @@ def phase_sizes(z: np.ndarray, period: int) -> np.ndarray:
 
 def fading(z: np.ndarray, period: int) -> np.ndarray:
     """Tell which series nearly die down in each cycle, as solar power does."""
-    quiet, loud = np.quantile(_sizes(z, period), [0.1, 0.9], axis=0)
+    quiet, loud = np.quantile(_sizes(z, period), _QUIET_AND_LOUD, axis=0)
     return loud > _LOUD_TO_QUIET * quiet
 
 
@@ -60,7 +62,7 @@ def by_day(z: np.ndarray, flat: np.ndarray, period: int) -> tuple[np.ndarray, np
 
 def _sizes(z: np.ndarray, period: int) -> np.ndarray:
     cycles, seen = _fold(z, period)
-    pooled = min(_VALUES_PER_SIZE // len(cycles), period // 8) | 1
+    pooled = min(_VALUES_PER_SIZE // len(cycles), period // _MOST_POOLED) | 1  # odd, to centre
     total, count = (
         uniform_filter1d(part.sum(axis=0), pooled, axis=0, mode="wrap")
         for part in (np.abs(cycles), seen)

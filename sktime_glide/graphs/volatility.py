@@ -7,6 +7,7 @@ from torch import Tensor
 from sktime_glide.graphs.similarity import Similarity, correlations, custom_graph, unit_windows
 
 _CHUNK_CELLS = 2**19  # windows are handled a cache-sized chunk at a time
+_LEAST_CHUNK = 4  # times the overlap between chunks, so that little work is repeated
 _CANCELLATION = 1e-5  # below this share of the graphs' own norms, the factored form is redone
 
 
@@ -27,7 +28,8 @@ def squared_changes(
     count = max((len(values) - lag - window) // stride + 1 - apart, 0)
     result = np.empty((count, n if by_series else 1))
     factored = n > 2 * window and not callable(similarity)
-    chunk = max(_CHUNK_CELLS // (n * (window if factored else max(window, n))), 4 * apart)
+    cells = n * (window if factored else max(window, n))
+    chunk = max(_CHUNK_CELLS // cells, _LEAST_CHUNK * apart)
     for first in range(0, count, chunk):
         stop = min(first + chunk, count)
         rows = values[first * stride : (stop + apart - 1) * stride + window + lag]

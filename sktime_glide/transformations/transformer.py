@@ -20,6 +20,7 @@ _COLUMN = "tcv"
 # The column as a word of its own, or the prefix that sktime's FeatureUnion gives every output.
 _OUTPUT_NAME = re.compile(rf"(?<![^\W_]){_COLUMN}(?![^\W_])|TCVTransformer")
 _POSITION = re.compile(r"var_\d+")  # what sktime calls the columns of a 3-D array
+_ROUNDING = 1e-6
 
 
 def is_tcv_column(label: Hashable, series: Collection[Hashable] = ()) -> bool:
@@ -74,8 +75,8 @@ def tcv_columns(X: pd.DataFrame, series: Collection[Hashable]) -> list[Hashable]
     named = [label for label in X.columns if is_tcv_column(label)]
     alike = [label for label in X.columns if label not in named and is_tcv_column(label, series)]
     values = X[alike].select_dtypes("floating").to_numpy(float, na_value=0)
-    are_shares = (values >= 0).all() and (values.sum(1) <= 1 + 1e-6).all() and (values % 1).any()
-    return named + alike * bool(are_shares)
+    within_one = (values >= 0).all() and (values.sum(1) <= 1 + _ROUNDING).all()
+    return named + alike if within_one and (values % 1).any() else named
 
 
 class TCVTransformer(BaseTransformer):

@@ -7,6 +7,7 @@ from torch.nn import functional
 from sktime_glide.benchmarking.networks.problem import Problem
 
 _WIDTH, _LAYERS, _TIME_FEATURES = 128, 3, 8
+_HEAD_WIDTHS = (64, 256)
 _INITIAL_SIZE, _SHRINKAGE = 0.02, 0.01
 
 
@@ -26,11 +27,11 @@ class FourierGNN(nn.Module):
         )
         self.over_time = nn.Parameter(torch.randn(self.window, _TIME_FEATURES))
         self.head = nn.Sequential(
-            nn.Linear(_WIDTH * _TIME_FEATURES, 64),
+            nn.Linear(_WIDTH * _TIME_FEATURES, _HEAD_WIDTHS[0]),
             nn.LeakyReLU(),
-            nn.Linear(64, 256),
+            nn.Linear(*_HEAD_WIDTHS),
             nn.LeakyReLU(),
-            nn.Linear(256, problem.horizon),
+            nn.Linear(_HEAD_WIDTHS[1], problem.horizon),
         )
 
     def forward(self, x: Tensor) -> Tensor:

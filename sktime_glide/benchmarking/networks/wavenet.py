@@ -7,19 +7,22 @@ from torch.nn import functional
 from sktime_glide.benchmarking.networks.diffusion import Diffusion
 from sktime_glide.benchmarking.networks.problem import Problem
 
+_WIDTH, _SKIP_WIDTH, _HEAD_WIDTH, _NODE_WIDTH = 32, 256, 512, 10
+_DILATIONS, _DROPOUT = (1, 2) * 4, 0.3
+
 
 class _Block(nn.Module):
     def __init__(self, dilation: int) -> None:
         super().__init__()
         self.dilation = dilation
-        self.temporal, self.skip = nn.Linear(64, 64), nn.Linear(32, 256)
-        self.spatial, self.norm = Diffusion(32, 32, 1), nn.BatchNorm1d(32)
+        self.temporal, self.skip = nn.Linear(2 * _WIDTH, 2 * _WIDTH), nn.Linear(_WIDTH, _SKIP_WIDTH)
+        self.spatial, self.norm = Diffusion(_WIDTH, _WIDTH, 1), nn.BatchNorm1d(_WIDTH)
 
     def forward(self, x: Tensor, graph: Tensor) -> tuple[Tensor, Tensor]:
         earlier, now = x[:, : -self.dilation], x[:, self.dilation :]
         signal, gate = self.temporal(torch.cat([earlier, now], -1)).chunk(2, -1)
         gated = signal.tanh() * gate.sigmoid()
-        mixed = now + functional.dropout(self.spatial(gated, graph), 0.3, self.training)
+        mixed = now + functional.dropout(self.spatial(gated, graph), _DROPOUT, self.training)
         return self.norm(mixed.flatten(0, 2)).view_as(mixed), self.skip(gated[:, -1])
 
 
@@ -31,11 +34,14 @@ class GraphWaveNet(nn.Module):
     def __init__(self, problem: Problem) -> None:
         super().__init__()
         n, horizon = problem.n_series, problem.horizon
-        self.sources, self.targets = (nn.Parameter(torch.randn(n, 10)) for _ in range(2))
-        self.lift = nn.Linear(2, 32)
-        self.blocks = nn.ModuleList(_Block(dilation) for dilation in (1, 2) * 4)
+        self.sources, self.targets = (nn.Parameter(torch.randn(n, _NODE_WIDTH)) for _ in range(2))
+        self.lift = nn.Linear(2, _WIDTH)
+        self.blocks = nn.ModuleList(_Block(dilation) for dilation in _DILATIONS)
         self.head = nn.Sequential(
-            nn.ReLU(), nn.Linear(256, 512), nn.ReLU(), nn.Linear(512, horizon)
+            nn.ReLU(),
+            nn.Linear(_SKIP_WIDTH, _HEAD_WIDTH),
+            nn.ReLU(),
+            nn.Linear(_HEAD_WIDTH, horizon),
         )
 
     def forward(self, x: Tensor) -> Tensor:
