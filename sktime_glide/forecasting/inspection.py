@@ -52,8 +52,8 @@ class Inspection:
     def static_graph_(self) -> pd.DataFrame | None:
         """The static graph, or None. An edge runs from its column to its row.
 
-        In the default graph, a weight is the correlation of the two series' surprises, less what
-        chance could give it.
+        In the default graph, a weight is the correlation of the two series' surprises, summed over
+        three rows, less what chance could give it.
         """
         predictor, store = self._fitted(), self._store
         with self._model.reading(store.history, store.dates) as source:
@@ -109,13 +109,12 @@ class Inspection:
             One graph or, with ``start``, graphs stacked by time: ``graphs.loc[time]`` is one.
         """
         predictor, layout, history = self._fitted(), self._store.layout, self._store.history
-        if predictor.config.dynamic_graph is None:
+        config = predictor.config
+        if config.dynamic_graph is None:
             raise ValueError("This model has no dynamic graph: it has dynamic_graph=None.")
         check_integer("lag", lag, 1, optional=True)
-        config = predictor.config
-        longest = (
-            config.trailing_lags or config.lead_lags if config.dynamic_graph == "lagged" else 1
-        )
+        is_lagged = config.dynamic_graph == "lagged"
+        longest = (config.trailing_lags or config.lead_lags) if is_lagged else 1
         if lag is not None and lag > longest:
             raise ValueError(
                 f"lag must be from 1 to {longest} in this model, or None; found {lag}."

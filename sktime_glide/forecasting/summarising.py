@@ -49,7 +49,8 @@ class Summarising(NotebookView):
             leaders, graph_share = _leaders(predictor, source, store)
             found = findings.outliers(predictor, source)
             since = findings.scores_since_fit(model, source)
-        held_out = [one.score for one in [model.held_out] if one and one.score.forecasts]
+        tested = model.held_out
+        held_out = [tested.score] if tested and tested.score.forecasts else []
         n, local = len(store.layout.series), predictor.local_share
         refit, advice = advise(held_out, since, predictor.config.horizon, n)
         return Summary(
@@ -77,19 +78,19 @@ def _leaders(
     Also return the mean share of its graph's proposal that a series with a leader takes.
     """
     config, series = predictor.config, store.layout.series.tolist()
-    n, stop, found = len(series), store.history.stop, [np.zeros((5, 0))]
-    graphs: list[tuple[Edges, bool]] = []  # with whether each is the trailing graph
+    n, stop = len(series), store.history.stop
+    graphs: list[tuple[Edges, str]] = []  # each with the name of its proposal
     if config.dynamic_graph == "lagged":
-        graphs.append((predictor.dynamic_at(source, stop), bool(predictor.lagged)))
+        proposal = "leads" if predictor.lagged is None else "trailing"
+        graphs.append((predictor.dynamic_at(source, stop), proposal))
     if config.past:
         leads = predictor.graphs(source, stop).leads
-        graphs.append((leads.keep(leads.sources >= n), False))
-    for edges, trailing in graphs:
+        graphs.append((leads.keep(leads.sources >= n), "leads"))
+    found = [np.zeros((len(Edges._fields) + 2, 0))]  # an edge's target, its fields and its share
+    for edges, proposal in graphs:
         strong = (np.abs(edges.weights) >= WEAKEST_LEADER) & (edges.sources != np.c_[:n])
         targets = strong.nonzero()[0]
-        shares = predictor.graph_shares[
-            targets, PROPOSALS.index("trailing" if trailing else "leads")
-        ]
+        shares = predictor.graph_shares[targets, PROPOSALS.index(proposal)]
         found.append(np.array([targets, *(part[strong] for part in edges), shares]))
     targets, sources, weights, lags, shares = np.hstack(found)
     past = [] if store.coder is None else store.coder.columns[store.source[config.past]].tolist()
@@ -135,6 +136,7 @@ def advise(
     """Judge the newest span: against the held-out rows, if there are any, and against 80%."""
 
     def evidence(score: Score) -> float:
+        """Count independent errors; series are related, so only their root counts."""
         return independent_origins(score.last - score.first + 1, horizon) * n_series**0.5
 
     if not since or evidence(since[-1]) < LEAST_EVIDENCE:

@@ -20,11 +20,11 @@ class Summary:
     cutoff : time
         The newest row.
     periods : list of int
-        The seasonal periods in use.
+        The seasonal periods in use. They include the calendar's, even if the rows show none.
     shares : pd.Series
         ``prior`` and ``local training`` weigh the forecast before and after the local network,
         and add up to 1. ``graphs`` is the share of the lagged graph's proposed move that is taken,
-        averaged over the series that have a leader.
+        averaged over the series that have a leader; above 1, the move is enlarged.
     leaders : pd.DataFrame
         ``target``, ``source``, ``kind`` ("series" or "covariate"), ``lag`` and ``weight``, the
         strongest first.
@@ -91,8 +91,11 @@ class Summary:
 
 
 def _count(table: pd.DataFrame) -> str:
-    return f"{len(table) or 'none'}" + f" ({SHOWN_ROWS} shown)" * (len(table) > SHOWN_ROWS)
+    if len(table) > SHOWN_ROWS:
+        return f"{len(table)} ({SHOWN_ROWS} shown)"
+    return str(len(table) or "none")
 
 
 def _number(value: float) -> str:
+    """Give three digits, but no exponent to a number that is short without one."""
     return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
