@@ -149,8 +149,8 @@ def advise(
             if now.error * before.naive_error >= WORSE * before.error * now.naive_error:
                 return True, f"{grown}, faster than the seasonal naive forecast's."
             return True, (
-                f"{grown}. So has the seasonal naive forecast's: the season has changed, or the "
-                "rows are noisier, which no refit cures."
+                f"{grown}. So has the seasonal naive forecast's. A refit helps if the season has "
+                "changed, but not if the rows are only noisier."
             )
     noise = (COVERAGE * (1 - COVERAGE) / evidence(now)) ** 0.5
     if now.coverage < COVERAGE - max(LOW_COVERAGE, STANDARD_ERRORS * noise):
