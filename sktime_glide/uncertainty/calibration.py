@@ -13,11 +13,12 @@ from sktime_glide.uncertainty.marginals import is_zero
 TAIL = 0.1  # the intervals are calibrated at this level and its opposite
 SOFTNESS = 0.15  # in spreads; a soft count of misses is not flipped by rounding
 HALF_LIVES = 4  # in the log's memory
-NEWEST_HALF_LIFE = 4  # in logged origins: the brief memory that notices a break
-NARROWING = 0.5  # the power of a factor below one, since a calm stretch can end without warning
+NEWEST_HALF_LIFE = 2  # in logged origins: the brief memory that notices a break
+CAUTION = 0.5  # the share of a table-wide narrowing that is not made, as a calm may end
 # How many independent errors an estimate needs to count as much as the one that it is shrunk to.
-POOLED_WEIGHT, STEP_WEIGHT, PHASE_WEIGHT, SERIES_WEIGHT = 20.0, 150.0, 20.0, 90.0
-NEWEST_WEIGHT = 10.0
+POOLED_WEIGHT, STEP_WEIGHT, PHASE_WEIGHT, SERIES_WEIGHT = 20.0, 150.0, 20.0, 60.0
+NEWEST_WEIGHT = 3.0
+DOUBT = 0.7  # of the rates of one series and of the newest rows, which rest on few errors
 PHASE_SHARPNESS = 5.0  # an origin a twelfth of a cycle away counts about half
 _FACTORS = np.geomspace(0.5, 4, 61)
 _NORMAL = ndtri((np.arange(2000) + 0.5) / 2000) / ndtri(1 - TAIL)
@@ -40,11 +41,23 @@ def _misses(log: ErrorLog, rows: RowBuffer, steps: list[int]) -> np.ndarray:
     return np.array([misses, sides])
 
 
-def _rate(totals: np.ndarray, axes: tuple[int, ...], weight: float, default: Any) -> np.ndarray:
-    """Pool (2, origin, series, step) misses and sides, and shrink their ratio to a default."""
+def _rate(
+    totals: np.ndarray, axes: tuple[int, ...], weight: float, default: Any, doubt: float = 0.0
+) -> np.ndarray:
+    """Pool (2, origin, series, step) misses and sides, and shrink their ratio to a default.
+
+    With ``doubt``, an excess counts only beyond that many times the variance that chance gives it.
+    """
     pooled = totals.sum(axes, keepdims=True)
     misses, sides = pooled * (pooled.size / totals.size) ** 0.5  # what is pooled is not independent
-    return (misses + weight * default) / (sides + weight)
+    excess = misses - sides * default
+    beyond_chance = 1 - doubt * sides * default * (1 - default) / (excess**2 + 1e-12)
+    return default + excess * beyond_chance.clip(0) / (sides + weight)
+
+
+def _factor(rates: np.ndarray) -> np.ndarray:
+    """Return the size of the normal errors that would miss at these rates."""
+    return np.interp(rates, _MISS_RATES, _FACTORS)
 
 
 def _weighted_totals(weights: np.ndarray, counted: np.ndarray) -> np.ndarray:
@@ -85,9 +98,10 @@ def widening(
             usual = _rate(_weighted_totals(known, counted[:, near]), (2,), 1, _CALIBRATED)
             at_phase = _weighted_totals(known * likeness, counted[:, near])
             by_step = by_step * _rate(at_phase, (2,), PHASE_WEIGHT, usual) / usual
-        rates = by_step * _rate(totals, (3,), SERIES_WEIGHT, overall) / overall
+        rates = by_step * _rate(totals, (3,), SERIES_WEIGHT, overall, DOUBT) / overall
         brief = known * 0.5 ** (age.clip(0) / (NEWEST_HALF_LIFE * schedule.stride))
-        newest = _rate(_weighted_totals(brief, counted[:, near]), (2, 3), NEWEST_WEIGHT, overall)
-        factor = np.interp(rates * newest / overall, _MISS_RATES, _FACTORS)
-        factors.append(np.maximum(factor, factor**NARROWING) @ np.array(interpolation))
+        lately = _weighted_totals(brief, counted[:, near])
+        newest = _rate(lately, (2, 3), NEWEST_WEIGHT, overall, DOUBT)
+        caution = _factor(newest).clip(max=1) ** -CAUTION
+        factors.append(caution * _factor(rates * newest / overall) @ np.array(interpolation))
     return np.concatenate(factors)

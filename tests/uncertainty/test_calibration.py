@@ -19,9 +19,20 @@ def factors(sizes, origins=(ROWS,), periods=()):
     return widening(log, SCHEDULE, rows, np.array(origins), steps, list(periods))[..., 0]
 
 
-@pytest.mark.parametrize("size", [0.7, 1, 2])
-def test_the_factor_is_the_size_of_the_errors(size):
-    assert factors(size).mean() == pytest.approx(size, rel=0.07)
+@pytest.mark.parametrize(("size", "factor"), [(0.7, 0.7**0.5), (1, 1), (2, 2)])
+def test_the_factor_is_the_size_of_the_errors_but_a_calm_counts_half(size, factor):
+    assert factors(size).mean() == pytest.approx(factor, rel=0.07)
+
+
+def test_a_rise_in_noise_is_followed_within_a_few_rows():
+    sizes = np.where(np.arange(ROWS) < 300, 1, 3)[:, None]
+    before, after = factors(sizes, [300, 305]).mean(1)
+    assert before < 1.1 and after > 1.6
+
+
+def test_chance_gives_few_series_a_factor_of_their_own():
+    found = factors(1, range(20, 60))
+    assert (found == np.median(found, 1, keepdims=True)).mean() > 0.6
 
 
 def test_a_series_gets_its_own_factor_where_there_is_evidence():
