@@ -22,8 +22,9 @@ from sktime_glide.forecasting.parameters import resolve_device, resolve_seed
 from sktime_glide.frames.buffer import padded
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.graphs.similarity import nearest_neighbours, similarity_matrix
-from sktime_glide.optimisation.loop import Trainer, draws, spaced
+from sktime_glide.optimisation.loop import Trainer, draws
 from sktime_glide.optimisation.optimiser import Optimiser
+from sktime_glide.preprocessing.windows import spaced
 
 _SEARCH_SHARE = 0.8  # of the steps; the rest anneal on all rows
 _MOST_VALIDATION_ORIGINS = 512
@@ -108,7 +109,7 @@ class NetworkBaseline(WindowForecaster):
             return ((forecast - target.nan_to_num()).abs() * ~target.isnan()).mean()
 
         def validate() -> float:
-            batches = spaced(newer, _MOST_VALIDATION_ORIGINS).split(size)
+            batches = newer[spaced(np.arange(len(newer)), _MOST_VALIDATION_ORIGINS)].split(size)
             return float(np.mean([float(loss(origins, False)) for origins in batches]))
 
         with global_generators_kept():

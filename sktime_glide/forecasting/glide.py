@@ -186,9 +186,6 @@ class GLIDEForecaster(
         has_all = history.start <= self._model.predictor.config.fit_start
         return history.start if has_all else super()._earliest(history)
 
-    def _forecast(self, history: RowBuffer, origins: np.ndarray, steps: int) -> np.ndarray:
-        return self._quantiles(history, origins, steps, [0.5])[..., 0]
-
     def _quantiles(
         self, history: RowBuffer, origins: np.ndarray, steps: int, alpha: Any
     ) -> np.ndarray:

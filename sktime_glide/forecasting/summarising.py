@@ -12,9 +12,9 @@ from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.frames.tidy import series_columns
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.model import findings
-from sktime_glide.model.batch import PROPOSALS
 from sktime_glide.model.fitted import FittedModel
 from sktime_glide.model.predictor import Predictor
+from sktime_glide.model.proposals import PROPOSALS
 from sktime_glide.model.rows import Source
 from sktime_glide.training.split import independent_origins
 from sktime_glide.uncertainty.scores import COVERAGE, Score

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+DAYS_A_YEAR = 365.25
+SATURDAY = 5  # as a weekday
 FARTHEST_HOLIDAY = 7  # days
 
 

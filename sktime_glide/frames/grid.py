@@ -9,11 +9,11 @@ import pandas as pd
 from pandas import offsets
 
 from sktime_glide._checks import listing
+from sktime_glide.frames.dates import DAYS_A_YEAR
 from sktime_glide.frames.steps import find_step, ticks, wall_seconds
 from sktime_glide.frames.working import DAY, OpeningTimes
 
 MAX_ROWS_PER_TIME = 20
-DAYS_PER_YEAR = 365.25
 _SPARE_TIMES, _SPARE_YEARS = 512, 10
 
 
@@ -147,8 +147,8 @@ class TimeGrid:
         days = (start + 4 * step - start) / pd.Timedelta(days=4)
         if isinstance(step, offsets.Week) or (start + step - start).days == days < 15:
             return 1 / days
-        half_months = round(24 * days / DAYS_PER_YEAR)
-        return 24 / half_months / DAYS_PER_YEAR if half_months else 1 / days
+        half_months = round(24 * days / DAYS_A_YEAR)
+        return 24 / half_months / DAYS_A_YEAR if half_months else 1 / days
 
     @cached_property
     def rows_per_week(self) -> float | None:
@@ -164,7 +164,7 @@ class TimeGrid:
             return None
         closed = np.array(getattr(self._offset, "holidays", None) or [], "M8[Y]")
         holidays = len(closed) / max(len(np.unique(closed)), 1)
-        return round(self.rows_per_week * DAYS_PER_YEAR / 7 - holidays * self.rows_per_day, 6)
+        return round(self.rows_per_week * DAYS_A_YEAR / 7 - holidays * self.rows_per_day, 6)
 
     def calendar_cycles(self) -> list[float]:
         """Return the rows in a day, a week and a year, where those are two or more.

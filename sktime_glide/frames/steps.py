@@ -39,7 +39,7 @@ def find_step(times: pd.Index, name: str, panel: bool = False) -> Any:
 
 def _open_periods(times: pd.PeriodIndex, step: int) -> OpeningTimes | None:
     """Find the working calendar of days, hours, minutes or seconds given as periods."""
-    length = _PERIOD_SECONDS.get(times.freq.base.name, 0) * step
+    length = _PERIOD_SECONDS.get(times.freq.rule_code, 0) * step
     if not length or DAY % length or (np.diff(times.asi8) == step).all():
         return None
     return find_opening_times(wall_seconds(times), length)

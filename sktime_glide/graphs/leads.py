@@ -10,6 +10,7 @@ from sktime_glide.preprocessing.windows import blocks, trailing
 
 SHORTLIST, MOST_LEADERS = 24, 8  # (source, lag) pairs of one target
 RECENCY = 8  # a row this share of the memory back counts half
+LAG_DOUBT = 1.5  # the odds of an edge fall as this power of its lag
 WEAKEST_EDGE = 0.01
 LARGEST_INNOVATION = 6.0
 
@@ -26,6 +27,11 @@ def _effective_rows(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.nda
     return (rows / np.sqrt(clustering.clip(1))).clip(1).astype(np.float32)[..., None]
 
 
+def recency_weights(rows: int) -> np.ndarray:
+    """Return the weights of the rows on which a graph is fitted, oldest first."""
+    return 1 / (1 + RECENCY * np.arange(rows - 1, -1, -1, dtype=np.float32) / rows)
+
+
 def fit_leads(targets: np.ndarray, seen: np.ndarray, sources: np.ndarray, lags: int) -> Edges:
     """Regress each target's innovations on the sources' earlier ones.
 
@@ -33,11 +39,12 @@ def fit_leads(targets: np.ndarray, seen: np.ndarray, sources: np.ndarray, lags: 
     the source, so a single edge's weight is its correlation.
     """
     (n, rows), padded = sources.shape, np.pad(sources, [(0, 0), (lags, 0)])
-    recency = (1 + RECENCY * np.arange(rows - 1, -1, -1, dtype=np.float32) / rows) ** -0.5
+    recency = np.sqrt(recency_weights(rows))
     shortlist = strongest_correlations(
         targets * recency, sources * recency, range(1, lags + 1), SHORTLIST
     )
     slots, weights = shortlist.sources.shape[1], []
+    naming = torch.from_numpy(np.log(n * lags * shortlist.lags**LAG_DOUBT)).float()[:, None]
     for block in blocks(len(targets), slots * rows):
         ends = (lags + rows - shortlist.lags[block]).ravel()
         earlier = trailing(padded, shortlist.sources[block].ravel(), ends, rows)
@@ -45,7 +52,7 @@ def fit_leads(targets: np.ndarray, seen: np.ndarray, sources: np.ndarray, lags: 
         x, y = earlier.reshape(-1, slots, rows) * root, targets[block, None] * root
         moments = x @ x.mT, y @ x.mT, y @ y.mT, _effective_rows(x, y, root**2)
         gram, cross, total, count = map(torch.from_numpy, moments)
-        found = sparse_regression(gram, cross, total, count, MOST_LEADERS, n * lags)[0]
+        found = sparse_regression(gram, cross, total, count, MOST_LEADERS, naming[block])[0]
         weights.append(found[:, 0].numpy())
     edges = shortlist._replace(weights=np.concatenate(weights))
     order = np.argsort(-np.abs(edges.weights), axis=1)[:, :MOST_LEADERS]

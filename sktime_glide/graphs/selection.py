@@ -16,13 +16,13 @@ def sparse_regression(
     total: Tensor,
     rows: Tensor | float,
     most: int,
-    choices: float | None = None,
+    naming: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Regress each target on a few sources, averaging over how many.
 
     Sources enter one at a time, best first. Each model size is weighted by its posterior: a
-    Gaussian prior on the weights, and a cost of ``log(choices)`` for naming each source. Pure
-    noise therefore gets weights near zero.
+    Gaussian prior on the weights, and a cost for naming each source. Pure noise therefore gets
+    weights near zero.
 
     Parameters
     ----------
@@ -36,8 +36,9 @@ def sparse_regression(
         How many independent rows the sums are worth; broadcasts against ``total``.
     most : int
         The most sources for one target.
-    choices : float, optional
-        From how many the sources were picked, if they are already a shortlist.
+    naming : Tensor, optional
+        (..., target, source), the cost of naming each source. By default, the logarithm of their
+        number.
 
     Returns
     -------
@@ -49,7 +50,7 @@ def sparse_regression(
     diagonal = gram.diagonal(dim1=-1, dim2=-2)[..., None, :]
     prior = RIDGE * (diagonal / rows + 1e-6 * diagonal.mean(-1, keepdim=True) + 1e-12)
     norms, prior = (diagonal + prior).expand_as(cross), prior.expand_as(cross)
-    residual, naming = total + 1e-12, math.log(choices or cross.shape[-1])
+    residual, even = total + 1e-12, math.log(cross.shape[-1])
     tie = cross.new_full((), 1e-20)  # keeps an unused source ahead of a used one
     # Rows of the Cholesky factor of the chosen sources' Gram matrix.
     factors = cross.new_empty((min(most, cross.shape[-1]), *cross.shape))
@@ -65,7 +66,8 @@ def sparse_regression(
         norms = torch.addcmul(norms, factor, factor, value=-1).clamp_(min=prior)
         norms.scatter_(-1, source, math.inf)
         smaller = torch.maximum(residual - gain, 1e-6 * total + 1e-18)
-        cost = 0.5 * (norm / prior.gather(-1, source)).log() + naming
+        cost = 0.5 * (norm / prior.gather(-1, source)).log()
+        cost += even if naming is None else naming.gather(-1, source)
         evidence.append(evidence[-1] + 0.5 * rows * (residual / smaller).log() - cost)
         residual = smaller
         chosen.append(source)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sktime_glide.frames.dates import SATURDAY
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.clock import clock_positions
 from sktime_glide.model.config import ModelConfig
@@ -19,7 +20,6 @@ AGE_SCALE = 20.0  # cycles over which a weight falls by e
 RECENT_CYCLES = 3
 OTHER_KIND_OF_DAY = 1.5  # by how much a working day's log weight falls for a day off, and back
 ABSENT = 60.0  # likewise, for a cycle before the first row
-SATURDAY = 5
 
 
 class Match(NamedTuple):

@@ -10,6 +10,7 @@ from sktime_glide.model.fitted import FittedModel
 from sktime_glide.model.predictor import Predictor
 from sktime_glide.model.prior_stage import fitted_references
 from sktime_glide.model.rows import Source
+from sktime_glide.preprocessing.scaling import location_and_scale
 from sktime_glide.preprocessing.windows import blocks
 from sktime_glide.prior.decomposition import standardise
 from sktime_glide.references import regression
@@ -72,6 +73,9 @@ def scores_since_fit(model: FittedModel, source: Source) -> list[Score]:
     first = max(first, int(log.origins[0]))
     count = int(np.clip((rows.stop - first) // (SPAN_HORIZONS * config.horizon), 1, MOST_SPANS))
     edges = np.linspace(first, rows.stop, count + 1).astype(int).tolist()
-    scorer = Scorer(schedule, rows, model.periods, model.predictor.typical[1], model.bounds)
+    # A series that has joined or begun to move since `fit` is measured in its present deviation.
+    in_fit = model.held_out.deviations if model.held_out else model.predictor.typical[1]
+    units = np.where(np.isnan(in_fit), location_and_scale(rows.values)[1], in_fit)
+    scorer = Scorer(schedule, rows, model.periods, units, model.bounds)
     scores = (scorer.score(log, *span) for span in pairwise(edges))
     return [score for score in scores if score.forecasts]

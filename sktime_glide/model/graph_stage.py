@@ -8,6 +8,7 @@ import torch
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.graphs.leads import MOST_LEADERS, accumulate, fit_leads, foreseen_innovations
 from sktime_glide.graphs.paths import follow_paths
+from sktime_glide.graphs.spillover import MOST_STEPS, Spillover, fit_spillover
 from sktime_glide.graphs.static import neighbour_graph
 from sktime_glide.model.clock import clock_positions
 from sktime_glide.model.config import ModelConfig
@@ -31,7 +32,8 @@ class GraphFit(NamedTuple):
     whitener: Whitener
     leads: Edges  # into each series, from any node
     responses: np.ndarray  # (series, step)
-    neighbours: Edges | None  # for the series that had too few rows in `fit`
+    static: Edges | None  # in which late series have their neighbours so far
+    spillover: Spillover | None
 
 
 class Signals(NamedTuple):
@@ -50,13 +52,25 @@ def node_rows(config: ModelConfig, source: Source, rows: Observations) -> np.nda
     return np.concatenate([rows.values, past.reshape(-1, past.shape[-1])])
 
 
-def whiten(
-    config: ModelConfig, source: Source, rows: Observations
-) -> tuple[Whitener, np.ndarray, np.ndarray]:
-    """Fit a whitener, and return it with the nodes' innovations and where they are real."""
+class Whitened(NamedTuple):
+    """A whitener, with the (node, time) rows that it was fitted on."""
+
+    whitener: Whitener
+    anomalies: np.ndarray
+    innovations: np.ndarray
+    seen: np.ndarray
+
+
+def whiten(config: ModelConfig, source: Source, rows: Observations) -> Whitened:
+    """Fit a whitener to the nodes."""
     nodes, positions = node_rows(config, source, rows), clock_positions(rows, rows.values.shape[1])
     whitener, seen = fit_whitener(nodes, positions, config.periods), nodes == nodes
-    return whitener, whitener.innovations(whitener.anomalies(nodes, positions), seen), seen
+    anomalies = whitener.anomalies(nodes, positions)
+    return Whitened(whitener, anomalies, whitener.innovations(anomalies, seen), seen)
+
+
+def _spillover_horizon(config: ModelConfig) -> int:
+    return min(config.horizon, MOST_STEPS)
 
 
 def lead_horizon(config: ModelConfig) -> int:
@@ -64,14 +78,15 @@ def lead_horizon(config: ModelConfig) -> int:
     return max(config.horizon, config.lead_lags)
 
 
-def fitted_graphs(config: ModelConfig, source: Source, origin: int, newcomers: bool) -> GraphFit:
-    """Return the graphs for forecasts from ``origin``."""
+def fitted_graphs(
+    config: ModelConfig, source: Source, origin: int, static: Edges | None, newcomers: np.ndarray
+) -> GraphFit:
+    """Return the graphs for forecasts from ``origin``; ``newcomers`` still seek neighbours."""
     anchor = int(config.anchors(np.array(origin), config.graph_stride, config.training_refits))
-    newcomers = newcomers and anchor >= config.fit_stop
 
     def fit() -> GraphFit:
         rows = source.before(config, anchor, config.graph_memory)
-        n, (whitener, innovations, seen) = len(rows.values), whiten(config, source, rows)
+        n, (whitener, anomalies, innovations, seen) = len(rows.values), whiten(config, source, rows)
         lags = min(config.lead_lags, rows.values.shape[1] // 4)
         leads = Edges(np.zeros((n, 1), int), np.zeros((n, 1), np.float32), np.zeros((n, 1), int))
         if lags and ((config.dynamic_graph == "lagged" and n > 1) or config.past):
@@ -84,13 +99,17 @@ def fitted_graphs(config: ModelConfig, source: Source, origin: int, newcomers: b
             # A series' own past is the prior's business, unless it tempers a leader's effect.
             others = (leads.sources != np.arange(n)[:, None]) & (leads.weights != 0)
             leads = leads.keep(others.any(1, keepdims=True))
-        neighbours = None
-        if newcomers:
-            neighbours = neighbour_graph(innovations[:n], seen[:n], config.n_neighbors)
         responses = whitener.first(n).responses(2 * lead_horizon(config))
-        return GraphFit(whitener, leads, responses, neighbours)
+        edges, spillover = static, None
+        if edges is not None and newcomers.any() and anchor >= config.fit_stop:
+            found = neighbour_graph(innovations[:n], seen[:n], config.n_neighbors)
+            edges = edges.overlaid(found, newcomers)
+        if edges is not None and config.use_prior:
+            early, drifts = responses[:, : _spillover_horizon(config)], whitener.unit_root[:n]
+            spillover = fit_spillover(edges, anomalies[:n], innovations[:n], early, drifts)
+        return GraphFit(whitener, leads, responses, edges, spillover)
 
-    return source.memo.get(("graphs", newcomers), anchor, fit)
+    return source.memo.get("graphs", anchor, fit)
 
 
 def signal_rows(config: ModelConfig) -> int:
@@ -188,6 +207,7 @@ class Related(NamedTuple):
     dynamic: Edges  # (origin, series, slot), between series
     leads: np.ndarray  # (origin, series, slot, step), in the series' scales
     autoregression: np.ndarray  # (origin, series, step) anomalies, from each series' own past
+    spillover: np.ndarray  # (origin, series, step) anomalies, that the neighbours add
     trailing: np.ndarray | None  # (origin, series, step) anomalies
 
 
@@ -205,10 +225,14 @@ def relate(
     signals = recent_signals(config, fit.whitener, source, origins, length, reach)
     leads = lead_effects(config, fit, signals, steps)
     own = accumulate(signals.carried[:, :n], fit.responses, steps)
+    added = np.zeros_like(own)
+    if fit.spillover is not None:
+        added = fit.spillover.effects(signals.anomalies[:, :n], signals.innovations[:, :n], steps)
+        added *= fade(steps, _spillover_horizon(config))[:, None]
     if lagged is not None:
         whitener = fit.whitener.first(n)
         path, edges = trailing_forecast(lagged, whitener, signals, steps, config.horizon)
-        return Related(fit, signals, edges, leads, own, path)
+        return Related(fit, signals, edges, leads, own, added, path)
     between_series = fit.leads.keep(fit.leads.sources < n).widened(MOST_LEADERS)
     edges = between_series.repeated(len(origins))
-    return Related(fit, signals, edges, leads, own, None)
+    return Related(fit, signals, edges, leads, own, added, None)

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.predictor import Predictor
+from sktime_glide.model.proposals import PROPOSALS
 from sktime_glide.model.rows import Source
 
 FEW_SERIES = 32  # up to this many, every series is tried on its own
@@ -33,7 +34,9 @@ def influences(predictor: Predictor, source: Source, origin: int) -> Influences:
     if predictor.config.dynamic_graph is not None:
         direct += _sizes(predictor.dynamic_at(source, origin))
     if static := predictor.layer_static(predictor.static_at(source, origin)):
-        direct += _sizes(static) * (STATIC_WEIGHT * predictor.local_share)
+        shares = predictor.graph_shares[:, PROPOSALS.index("neighbours"), None]
+        used = STATIC_WEIGHT * np.maximum(shares, predictor.local_share)
+        direct += _sizes(static._replace(weights=used * static.weights))
     direct = _strongest(direct)
     paths = _strongest(direct + direct @ direct)
     groups, (targets, sources) = _groups(paths), paths.nonzero()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sktime_glide.graphs.edges import Edges
-from sktime_glide.model.batch import Related
+from sktime_glide.model.graph_stage import Related
 from sktime_glide.model.paper import PaperPredictor
 from sktime_glide.model.rows import Source
 

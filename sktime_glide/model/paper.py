@@ -6,10 +6,11 @@ import numpy as np
 import torch
 
 from sktime_glide.graphs.edges import Edges
-from sktime_glide.model.batch import PROPOSALS, Batch
+from sktime_glide.model.batch import Batch
 from sktime_glide.model.local import layer_graph
 from sktime_glide.model.memo import Memo
 from sktime_glide.model.predictor import Inputs, Predictor
+from sktime_glide.model.proposals import PROPOSALS
 from sktime_glide.model.rows import Source
 from sktime_glide.preprocessing.scaling import standardise
 from sktime_glide.prior.config import LEVELS, MEDIAN

@@ -14,7 +14,8 @@ from sktime_glide.model.batch import Batch, make_batch
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.graph_stage import GraphFit, Related, fade, fitted_graphs, relate
 from sktime_glide.model.local import LocalModel, layer_graph
-from sktime_glide.model.prior_stage import SHORT_WINDOW, clock_stride, prior_forecast
+from sktime_glide.model.prior_stage import SHORT_WINDOW, PriorForecast, clock_stride, prior_forecast
+from sktime_glide.model.proposals import graph_moves, proposals, standardised
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.lagged import LaggedGraph
 from sktime_glide.preprocessing.windows import blocks
@@ -53,14 +54,11 @@ class Predictor:
 
     def graphs(self, source: Source, origin: int) -> GraphFit:
         """Return the closed-form graphs for forecasts from ``origin``."""
-        return fitted_graphs(self.config, source, origin, bool(self.newcomers.any()))
+        return fitted_graphs(self.config, source, origin, self.static, self.newcomers)
 
     def static_at(self, source: Source, origin: int) -> Edges | None:
         """Return the static graph, in which late series have their neighbours so far."""
-        found = self.graphs(source, origin).neighbours if self.newcomers.any() else None
-        if self.static is None or found is None:
-            return self.static
-        return self.static.overlaid(found, self.newcomers)
+        return self.graphs(source, origin).static if self.newcomers.any() else self.static
 
     def groups(self, source: Source, origins: np.ndarray, steps: int) -> Iterator[slice]:
         """Split sorted origins into runs that share every anchor, and fit in memory."""
@@ -103,50 +101,63 @@ class Predictor:
         """Return the (series, slot) dynamic graph at one origin."""
         return Edges(*(part[0] for part in self.dynamic_edges(source, np.array([origin]))))
 
-    def inputs(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Inputs:
-        """Prepare one group of origins, for (origin, step) steps."""
+    def _prior_forecast(
+        self, source: Source, origins: np.ndarray, steps: np.ndarray
+    ) -> PriorForecast:
         assert self.prior is not None
         static = self.static_at(source, int(origins[0]))
-        own = prior_forecast(self.config, self.prior, static, source, origins, steps)
-        related, bounded = self.related(source, origins, steps), self.layer_static(static)
-        batch = make_batch(self.config, own, related, bounded, source, origins, steps)
-        return Inputs(batch, own.units, own.doubt, own.empty)
+        return prior_forecast(self.config, self.prior, static, source, origins, steps)
+
+    def _batch(
+        self, own: PriorForecast, source: Source, origins: np.ndarray, steps: np.ndarray
+    ) -> Batch:
+        related = self.related(source, origins, steps)
+        static = self.layer_static(related.fit.static)
+        return make_batch(self.config, own, related, static, source, origins, steps)
+
+    def inputs(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Inputs:
+        """Prepare one group of origins, for (origin, step) steps."""
+        own = self._prior_forecast(source, origins, steps)
+        return Inputs(self._batch(own, source, origins, steps), own.units, own.doubt, own.empty)
+
+    def moved(self, quantiles: Tensor, proposals: Tensor) -> Tensor:
+        """Move quantiles by each series' share of the graphs' proposals."""
+        shares = torch.tensor(self.graph_shares, dtype=torch.float32, device=self.device)
+        return quantiles + (proposals * shares[:, None]).sum(-1, keepdim=True)
 
     def with_graphs(self, batch: Batch) -> Batch:
-        """Move the batch's quantiles by each series' share of the graphs' proposals."""
-        shares = torch.tensor(self.graph_shares, dtype=torch.float32, device=self.device)
-        moved = (batch.proposals * shares[:, None]).sum(-1, keepdim=True)
-        return batch._replace(quantiles=batch.quantiles + moved)
+        """Return the batch with its quantiles so moved."""
+        return batch._replace(quantiles=self.moved(batch.quantiles, batch.proposals))
 
     def layer_static(self, static: Edges | None) -> Edges | None:
         """Bound a static graph's rows, so that no power of it grows."""
         return static and static.scaled(1)
 
-    def _corrected(self, batch: Batch, static: Edges | None, steps: np.ndarray) -> Tensor:
-        batch = self.with_graphs(batch)
-        if self.local is None or not self.local_share:
-            return batch.quantiles
-        share = torch.from_numpy(self.local_share * fade(steps, self.config.horizon))
-        corrected = self.local.applied(batch, layer_graph(self.layer_static(static), self.device))
-        return batch.quantiles.lerp(corrected, share.to(self.device)[:, None, :, None])
+    def _corrected(
+        self, own: PriorForecast, source: Source, origins: np.ndarray, steps: np.ndarray
+    ) -> Tensor:
+        """Return the prior's quantiles, as the graphs and the local network correct them."""
+        config, fit = self.config, self.graphs(source, int(origins[0]))
+        if self.local is not None and self.local_share:
+            batch = self.with_graphs(self._batch(own, source, origins, steps))
+            static = layer_graph(self.layer_static(fit.static), self.device)
+            share = torch.from_numpy(self.local_share * fade(steps, config.horizon)).to(self.device)
+            return batch.quantiles.lerp(self.local.applied(batch, static), share[:, None, :, None])
+        if not (self.lagged or fit.spillover or fit.leads.weights.any()):
+            return own.output.quantiles
+        related = self.related(source, origins, steps)
+        prior = standardised(config, own, related, source, origins, steps)
+        proposed = proposals(graph_moves(config, prior, related, steps), prior, related)
+        return self.moved(own.output.quantiles, torch.from_numpy(proposed).to(self.device))
 
     def _forecast_group(self, source: Source, origins: np.ndarray, steps: np.ndarray) -> Marginals:
-        assert self.prior is not None
-        first = int(origins[0])
-        static = self.static_at(source, first)
-        if self.local_share or self.lagged or self.graphs(source, first).leads.weights.any():
-            batch, units, doubt, empty = self.inputs(source, origins, steps)
-            scaled = self._corrected(batch, static, steps)
-        else:
-            output, units, _, doubt, empty = prior_forecast(
-                self.config, self.prior, static, source, origins, steps
-            )
-            scaled = output.quantiles
+        own = self._prior_forecast(source, origins, steps)
+        scaled, units, empty = self._corrected(own, source, origins, steps), own.units, own.empty
         quantiles = units.centre[..., None] + units.scale[..., None] * scaled.cpu().numpy()
         for origin in np.flatnonzero(empty.any(1)):
             quantiles[origin, empty[origin]] = self._for_empty(quantiles[origin], empty[origin])
         known = ~empty[..., None]
-        return Marginals(quantiles, doubt, units.counts & known, units.rests_on_zero & known)
+        return Marginals(quantiles, own.doubt, units.counts & known, units.rests_on_zero & known)
 
     def _for_empty(self, quantiles: np.ndarray, empty: np.ndarray) -> np.ndarray:
         """Take a series without values to be like any of the others, or like itself in ``fit``."""

@@ -56,7 +56,8 @@ def fitted_references(
 
 def clock_stride(config: ModelConfig, source: Source, origin: int) -> int:
     """Return the rows in a day if the clocks can change, else 0."""
-    dates = source.calendar(origin - config.context, origin)
+    first = min(max(origin - config.context, source.buffer.start), origin - 1)
+    dates = source.calendar(first, origin)
     changes = dates is not None and config.periods and np.ptp(dates.utc_offset_rows)
     return round(config.periods[0]) if changes else 0
 

@@ -99,11 +99,3 @@ def draws(pool: Tensor, count: int, generator: torch.Generator) -> Tensor:
     """Draw ``count`` entries in random order, using each once before any comes again."""
     rounds = [torch.randperm(len(pool), generator=generator) for _ in range(-(-count // len(pool)))]
     return pool[torch.cat(rounds)[:count].to(pool.device)]
-
-
-def spaced(pool: Tensor, most: int) -> Tensor:
-    """Take up to ``most`` entries spread over the pool, at gaps that fall in step with no cycle."""
-    if len(pool) <= most:
-        return pool
-    index = torch.arange(most, dtype=torch.float64)
-    return pool[((index + index * 0.6180339887 % 1) * (len(pool) / most)).long().unique()]

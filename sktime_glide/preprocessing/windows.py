@@ -6,12 +6,21 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 BLOCK_CELLS = 2**21
+GOLDEN = (5**0.5 - 1) / 2  # its multiples fall in step with no cycle
 
 
 def blocks(count: int, cells_each: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
     """Split ``count`` items into runs that hold about ``cells`` cells, to bound memory."""
     size = max(cells // max(cells_each, 1), 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def spaced(pool: np.ndarray, most: float) -> np.ndarray:
+    """Take up to ``most`` entries spread over the pool, at gaps that fall in step with no cycle."""
+    index = np.arange(int(most))
+    if len(pool) <= len(index):
+        return pool
+    return pool[np.unique(((index + index * GOLDEN % 1) * (len(pool) / len(index))).astype(int))]
 
 
 def trailing(values: np.ndarray, series: np.ndarray, ends: np.ndarray, length: int) -> np.ndarray:

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sktime_glide.frames.dates import DAYS_A_YEAR
 from sktime_glide.preprocessing.windows import trailing
 from sktime_glide.prior import competitions
 from sktime_glide.prior.config import PriorConfig
-from sktime_glide.prior.generator.components import DAYS_A_YEAR, Clock
+from sktime_glide.prior.generator.components import Clock
 from sktime_glide.prior.generator.draws import Draws
 from sktime_glide.prior.generator.faults import with_faults, with_fresh_faults
 from sktime_glide.prior.generator.tables import Table, make_table

@@ -52,7 +52,10 @@ def pinball(quantiles: Tensor, truth: Targets, knee: float) -> Tensor:
     levels, weights = _levels_and_weights(quantiles.device)
 
     def bent(x: Tensor) -> Tensor:
-        return knee * torch.asinh(x / knee)
+        """Return ``knee * asinh(x / knee)``; torch's own ``asinh`` is several times slower."""
+        side = knee * torch.ones_like(x).copysign(x.detach())
+        size = x / side
+        return side * (size + (size.square() + 1).sqrt()).log()
 
     miss = bent(truth.values)[..., None] - bent(quantiles)
     miss = torch.where(truth.censored[..., None], miss.clamp(max=0), miss)

@@ -10,7 +10,9 @@ from sktime_glide.references.base import Observations, Problem
 from sktime_glide.references.path import Path
 
 CYCLES = 8
-LONGEST_PERIOD = 400
+# The prior's window holds enough cycles of a shorter season for the series' own to be the better.
+SHORTEST_PERIOD, LONGEST_PERIOD = 32, 400
+LEAST_CYCLES = 1.5
 OWN_WEIGHT = 0.3  # as a correlation
 
 
@@ -55,7 +57,8 @@ class Maker(NamedTuple):
 
 def choose(problem: Problem) -> list[Maker]:
     """Pool the longest season that the rows hold."""
-    periods = [p for p in problem.periods if p <= min(problem.rows / 1.5, LONGEST_PERIOD)]
+    longest = min(problem.rows / LEAST_CYCLES, LONGEST_PERIOD)
+    periods = [period for period in problem.periods if SHORTEST_PERIOD <= period <= longest]
     if not (problem.has_neighbours and periods):
         return []
     period = periods[-1]

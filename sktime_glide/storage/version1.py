@@ -10,10 +10,10 @@ from scipy.special import logit
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.graphs.edges import Edges
-from sktime_glide.model.batch import PROPOSALS
 from sktime_glide.model.fitted import FittedModel
 from sktime_glide.model.kept import KeptGraphPredictor
 from sktime_glide.model.paper import PaperPredictor
+from sktime_glide.model.proposals import PROPOSALS
 from sktime_glide.optimisation.loop import Record
 from sktime_glide.prior.config import LEVELS
 from sktime_glide.prior.weights import shipped_prior

@@ -34,10 +34,14 @@ class Examples(NamedTuple):
     batch: Batch
     truth: Targets
 
-    def take(self, which: Any) -> "Examples":
-        """Keep some of the origins."""
-        batch, truth = ((tensor[which] for tensor in part) for part in self[1:])
-        return Examples(self.origins[which], Batch(*batch), Targets(*truth))
+    def take(self, which: Tensor | slice) -> "Examples":
+        """Keep the origins at these positions."""
+
+        def kept(tensor: Tensor) -> Tensor:
+            return tensor[which] if isinstance(which, slice) else tensor.index_select(0, which)
+
+        batch, truth = (map(kept, part) for part in self[1:])
+        return Examples(kept(self.origins), Batch(*batch), Targets(*truth))
 
     def blind_from(self, row: int) -> "Examples":
         """Give no weight to the targets from ``row`` on."""

@@ -29,7 +29,7 @@ from sktime_glide.training.split import Split, independent_origins, split_origin
 from sktime_glide.training.switching import affordable_origins
 from sktime_glide.training.updating import regroup
 from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
-from sktime_glide.uncertainty.scores import HeldOut, Scorer
+from sktime_glide.uncertainty.scores import HeldOut, Scorer, deviations
 
 # The effort on a table of USUAL_CELLS values. It grows as a power of their number, within limits.
 TRAINING_WINDOWS, TRAINING_STEPS = 20_000, 380  # windows are origins times series
@@ -118,7 +118,7 @@ def fit(
         if n <= MOST_TRAINED_SERIES:
             return _fit_table(table, config, split, settings, options, prior)
 
-        leads = fitted_graphs(config, source, rows.stop, bool(newcomers.any())).leads
+        leads = fitted_graphs(config, source, rows.stop, static, newcomers).leads
         series, instances = sample_panel(rows, static, leads, np.random.default_rng(config.seed))
         sample = table.part(series, instances)
         model = _fit_table(sample, config, split, settings, options, prior)
@@ -166,7 +166,7 @@ def _fit_table(
         evidence = np.zeros((0, 1 + len(LOCAL_SHARES)))
     periods = config.periods if config.use_prior else find_periods(rows, settings)
     scorer = Scorer(schedule, rows, periods, predictor.typical[1], bounds)
-    scored = HeldOut(periods, scorer.score(log, split.row, rows.stop))
+    scored = HeldOut(periods, scorer.score(log, split.row, rows.stop), deviations(rows.values))
     model = FittedModel(predictor, schedule, log, rows.stop, bounds, records, evidence, scored)
     return model.remembering(source.memo)
 

@@ -8,12 +8,12 @@ import torch
 
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.graphs.static import DENSE_GRAPHS, dense_graph, neighbour_graph, random_graph
-from sktime_glide.model.batch import PROPOSALS
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.graph_stage import whiten
 from sktime_glide.model.paper import PaperPredictor
 from sktime_glide.model.predictor import Predictor
 from sktime_glide.model.prior_stage import fitted_references
+from sktime_glide.model.proposals import PROPOSALS
 from sktime_glide.model.rows import Source
 from sktime_glide.preprocessing.scaling import location_and_scale
 from sktime_glide.prior.network import PriorNetwork
@@ -44,7 +44,7 @@ def static_graph(
         return random_graph(n, config.n_neighbors, config.seed), settled
     if choice in DENSE_GRAPHS:
         return dense_graph(choice, rows.values), settled
-    _, innovations, seen = whiten(config, source, rows)
+    *_, innovations, seen = whiten(config, source, rows)
     late = (seen[:n].mean(1) < NEWCOMER_SHARE) & config.use_prior
     return neighbour_graph(innovations[:n], seen[:n], config.n_neighbors), late
 

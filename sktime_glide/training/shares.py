@@ -9,7 +9,9 @@ from sktime_glide.training.examples import Examples
 LOCAL_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 DOUBT = 0.5  # standard errors by which a share's gain is marked down
 FEW_ORIGINS = 6.0  # with this few independent origins, it is marked down twice as much
-GRAPH_SHARE, GRAPH_SHARE_LIMITS = 0.5, (0.0, 1.2)  # before any evidence
+CLEAR_GAIN = 4.0  # as a multiple of that markdown
+UNSURE_SHARE, USUAL_SHARE = 0.5, 0.75
+GRAPH_SHARE, GRAPH_SHARE_LIMITS = 0.5, (0.0, 1.0)  # before any evidence
 # The precision with which that guess holds the table's share, and the table's a series' share.
 POOLED_PRECISION, SERIES_PRECISION = 4.0, 12.0
 PASSES = 5
@@ -58,9 +60,17 @@ def share_losses(examples: Examples, corrected: torch.Tensor) -> np.ndarray:
 
 
 def local_share(evidence: np.ndarray, independent: float) -> float:
-    """Raise the share for as long as each rise gains more than chance could give it."""
+    """Raise the share for as long as each rise gains more than chance could give it.
+
+    Unless the first rise is a clear gain, it stops at ``UNSURE_SHARE``. If it is, the rises up to
+    ``USUAL_SHARE`` need only do no clear harm: the network goes on to train on the held-out rows.
+    """
     if len(evidence) < 2:
         return 0.0
     gains, independent = -np.diff(evidence[:, 1:]), min(independent, len(evidence))
     doubt = DOUBT * (1 + FEW_ORIGINS / independent) * gains.std(0, ddof=1) / independent**0.5
+    if gains[:, 0].mean() > CLEAR_GAIN * doubt[0]:
+        doubt[: LOCAL_SHARES.index(USUAL_SHARE)] *= -1
+    else:
+        doubt[LOCAL_SHARES.index(UNSURE_SHARE) :] = np.inf
     return LOCAL_SHARES[int(np.append(gains.mean(0) > doubt, False).argmin())]

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.model.config import ModelConfig
-from sktime_glide.optimisation.loop import spaced
+from sktime_glide.preprocessing.windows import spaced
 
 MOST_HELD_OUT_ROWS = 4000
 HELD_OUT_SHARE = 0.2  # of the examples
@@ -25,9 +24,7 @@ class Split(NamedTuple):
         """Keep about this many origins, spread over the rows."""
         held = max(int(HELD_OUT_SHARE * origins), FEWEST_ORIGINS[1])
         counts = max(origins - min(held, len(self.newer)), FEWEST_ORIGINS[0]), held
-        older, newer = (
-            spaced(torch.from_numpy(x), k).numpy() for x, k in zip(self[:2], counts, strict=True)
-        )
+        older, newer = (spaced(x, k) for x, k in zip(self[:2], counts, strict=True))
         return Split(older, newer, self.row)
 
 

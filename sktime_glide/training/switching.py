@@ -9,9 +9,9 @@ from sktime_glide.model import graph_stage
 from sktime_glide.model.predictor import Predictor
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.lagged import LaggedGraph
-from sktime_glide.optimisation.loop import Trainer, draws, spaced
+from sktime_glide.optimisation.loop import Trainer, draws
 from sktime_glide.optimisation.optimiser import Optimiser
-from sktime_glide.preprocessing.windows import blocks
+from sktime_glide.preprocessing.windows import blocks, spaced
 
 MOST_LAGS, MOST_SOURCES, MOST_TARGETS = 3, 300, 64
 FEWEST_ROWS = 96
@@ -27,10 +27,6 @@ def affordable_origins(n_series: int, lags: int) -> int:
     return int(np.clip(TRAINING_MOMENTS // (n_series**2 * lags), *TRAINING_ORIGINS))
 
 
-def _thin(origins: np.ndarray, most: float) -> np.ndarray:
-    return spaced(torch.from_numpy(origins), int(most)).numpy()
-
-
 def choose_trailing_lags(predictor: Predictor, source: Source, origins: np.ndarray) -> int:
     """Return the lags at which trailing estimates beat the long-run graph, or 0 if none do."""
     n, rows = len(predictor.newcomers), source.buffer
@@ -44,7 +40,7 @@ def choose_trailing_lags(predictor: Predictor, source: Source, origins: np.ndarr
 
     def gain(lags: int, count: float) -> tuple[float, float]:
         """Return the best share of the error that is removed, and its standard error."""
-        chosen, lagged = _thin(origins, count), LaggedGraph(n, lags, torch.Generator()).float()
+        chosen, lagged = spaced(origins, count), LaggedGraph(n, lags, torch.Generator()).float()
         length = max(lagged.window_length + 2, predictor.config.lead_lags + 1)
         anomalies, innovations, _ = graph_stage.recent_signals(
             predictor.config, fit.whitener, source, chosen + 1, length
@@ -89,7 +85,7 @@ def fit_trailing_graph(
     n, config = len(predictor.newcomers), predictor.config
     lagged = LaggedGraph(n, lags, generator).to(predictor.device, torch.float32)
     whitener, parts = predictor.graphs(source, int(origins[-1])).whitener, []
-    ends = _thin(origins, affordable_origins(n, lags) // 2)
+    ends = spaced(origins, affordable_origins(n, lags) // 2)
     length = lagged.window_length + 1 + GATE_HORIZON
     for block in blocks(len(ends), n * length):
         anomalies = graph_stage.recent_signals(

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.buffer import RowBuffer, taken
 from sktime_glide.model.fitted import Calendar, FittedModel
 from sktime_glide.model.graph_stage import MAX_TRAILING_SERIES
 from sktime_glide.model.local import Correction
-from sktime_glide.optimisation.loop import spaced
+from sktime_glide.preprocessing.windows import spaced
 from sktime_glide.training.examples import make_examples
 from sktime_glide.training.local import LocalTraining, batch_size
 from sktime_glide.training.settings import TrainingOptions
@@ -40,7 +40,7 @@ def refine(
     size = batch_size(options, n, len(pool))
     steps = min(1 + PASSES * new_rows // size, UPDATE_STEPS, options.max_steps or UPDATE_STEPS)
     count = max(min(steps * size, UPDATE_WINDOWS // n), FEWEST_ORIGINS) // 2
-    parts = (spaced(torch.from_numpy(part), count).numpy() for part in (pool, pool[pool >= since]))
+    parts = (spaced(part, count) for part in (pool, pool[pool >= since]))
     with model.reading(rows, calendar) as source:
         log = model.logged(source, np.array([rows.stop]))
         examples = make_examples(predictor, source, np.union1d(*parts), rng)
@@ -51,15 +51,15 @@ def refine(
             local, predictor.layer_static(predictor.static), size, generator, options, steps
         )
         evidence, share = model.evidence, predictor.local_share
-        if config.use_prior and (unseen := examples.origins >= model.trained_until).any():
-            evidence = np.concatenate([evidence, training.evidence(examples.take(unseen))])[
-                -KEPT_EVIDENCE:
-            ]
+        everything = torch.arange(len(examples.origins), device=predictor.device)
+        unseen = everything[examples.origins >= model.trained_until]
+        if config.use_prior and len(unseen):
+            fresh = training.evidence(examples.take(unseen))
+            evidence = np.concatenate([evidence, fresh])[-KEPT_EVIDENCE:]
             share = local_share(
                 evidence, independent_origins(np.ptp(evidence[:, 0]), config.horizon)
             )
         local.note(examples.batch)
-        everything = torch.arange(len(examples.origins), device=predictor.device)
         recent = everything[examples.origins >= min(since, int(examples.origins[-1]))]
         order = training.order_stressing(everything, recent, NEW_SHARE, steps)
         with torch.enable_grad():
@@ -102,6 +102,7 @@ def regroup(model: FittedModel, positions: np.ndarray, bounds: np.ndarray) -> Fi
         graph_shares=averaged(predictor.graph_shares),
         typical=averaged(predictor.typical.T).T,
     )
-    return replace(
-        model, predictor=grown, log=model.log.regrouped(positions), bounds=bounds
-    ).remembering(None)
+    log, held_out = model.log.regrouped(positions), model.held_out
+    held_out = held_out and held_out._replace(deviations=taken(held_out.deviations, positions, 0))
+    changed = replace(model, predictor=grown, log=log, bounds=bounds, held_out=held_out)
+    return changed.remembering(None)

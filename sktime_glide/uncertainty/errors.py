@@ -7,16 +7,17 @@ import numpy as np
 from scipy.special import ndtri
 
 from sktime_glide.frames.buffer import RowBuffer, taken
+from sktime_glide.preprocessing.windows import GOLDEN
 from sktime_glide.prior.config import LEVELS
 from sktime_glide.uncertainty.marginals import Marginals
 
 LOGGED_LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 _KEPT = [LEVELS.index(level) for level in LOGGED_LEVELS]
 _SCORES = ndtri(LOGGED_LEVELS)
-LOGGED_WINDOWS = 2500  # origins times series
+LOGGED_WINDOWS = 1000  # origins times series
 FEWEST_ORIGINS, MOST_ORIGINS = 12, 400
-MOST_STEPS, ORIGINS_A_HORIZON = 7, 8
-_GOLDEN = 0.6180339887498949
+MOST_STEPS, ORIGINS_A_HORIZON = 7, 4
+SHORT_MEMORY = 64  # origins, which even a short table keeps as it grows
 
 
 class LogSchedule(NamedTuple):
@@ -29,12 +30,12 @@ class LogSchedule(NamedTuple):
     @classmethod
     def choose(cls, horizon: int, periods: list[float], rows: int, n_series: int) -> "LogSchedule":
         """Space the origins so that they overlap little and meet every phase of a cycle."""
-        stride = max(min(horizon // ORIGINS_A_HORIZON, rows // (4 * FEWEST_ORIGINS)), 1)
+        origins = min(max(LOGGED_WINDOWS // n_series, FEWEST_ORIGINS), MOST_ORIGINS)
+        stride = max(min(horizon // ORIGINS_A_HORIZON, rows // (4 * origins)), 1)
         while any(gcd(stride, round(period)) > 1 for period in periods[:1]):
             stride += 1
-        origins = min(LOGGED_WINDOWS // n_series, max(rows // (2 * stride), 64), MOST_ORIGINS)
         steps = np.unique(np.geomspace(1, horizon, MOST_STEPS).round().astype(int))
-        return cls(stride, max(origins, FEWEST_ORIGINS), steps.tolist())
+        return cls(stride, min(origins, max(rows // (2 * stride), SHORT_MEMORY)), steps.tolist())
 
     @property
     def memory(self) -> int:
@@ -103,7 +104,7 @@ class ErrorLog(NamedTuple):
         targets = self.origins[:, None] + np.array(steps) - 1
         held = (targets >= rows.start) & (targets < rows.stop)
         actual = np.where(held[..., None], rows.values[(targets - rows.start) * held], np.nan)
-        dither = (targets * _GOLDEN % 1 - 0.5)[:, None]
+        dither = (targets * GOLDEN % 1 - 0.5)[:, None]
         return actual.swapaxes(1, 2) + self.counts * dither - self.medians
 
     def scores(self, rows: RowBuffer, steps: list[int]) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.preprocessing.scaling import location_and_scale
 from sktime_glide.uncertainty.calibration import widening
 from sktime_glide.uncertainty.errors import LOGGED_LEVELS, ErrorLog, LogSchedule
 
@@ -28,6 +29,13 @@ class HeldOut(NamedTuple):
 
     periods: list[float]  # of the table, even where the model reads none
     score: Score
+    deviations: np.ndarray  # (series,), the units of its errors; NaN for a series that was flat
+
+
+def deviations(values: np.ndarray) -> np.ndarray:
+    """Return the deviation of each column that varies, and NaN for the others."""
+    varies = np.fmax.reduce(values) > np.fmin.reduce(values)
+    return np.where(varies, location_and_scale(values)[1], np.nan)
 
 
 class Scorer(NamedTuple):

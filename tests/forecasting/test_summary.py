@@ -129,3 +129,11 @@ def test_any_model_has_a_summary(y, params):
     summary = GLIDEForecaster(max_steps=2, **params).fit(y).summary()
     assert np.isfinite(summary.scores[["error", "naive_error", "coverage"]]).all(axis=None)
     assert "held out" in str(summary)
+
+
+@pytest.mark.parametrize("in_fit", [None, np.nan, 0.0])
+def test_a_series_that_starts_after_fit_is_scored_in_its_own_units(in_fit):
+    y = noise(400, 3) * [1, 1, 1000]
+    older = y[:300].drop(columns="s2") if in_fit is None else y[:300].assign(s2=in_fit)
+    summary = quick(fh=3).fit(older).update(y[300:], update_params=False).summary()
+    assert 0.5 < summary.scores["error"].iloc[-1] < 1.3

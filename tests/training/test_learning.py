@@ -41,6 +41,13 @@ def test_the_static_graph_pools_noisy_readings_of_one_level():
     assert error(y, 550, **options) < 0.97 * error(y, 550, static_graph=None, **options)
 
 
+def test_neighbours_help_without_local_training(monkeypatch):
+    monkeypatch.setattr("sktime_glide.training.fitting.LEAST_EVIDENCE", np.inf)
+    y = noise(700, 12) + 0.7 * noise(700, 1, seed=1).to_numpy().cumsum(0)
+    options = {"dynamic_graph": None}
+    assert error(y, 550, **options) < 0.97 * error(y, 550, static_graph=None, **options)
+
+
 def test_the_dynamic_graph_uses_a_leader():
     y = noise(400, 2)
     y["s1"] = 0.95 * y["s0"].shift(2).fillna(0) + 0.2 * y["s1"]
@@ -64,7 +71,9 @@ def test_with_few_rows_the_prior_decides():
     assert model.training_history_.index.tolist() == [0]
 
 
-@pytest.mark.parametrize(("gain", "independent", "share"), [(1, 50, 1), (0, 50, 0), (0.5, 2, 0)])
+@pytest.mark.parametrize(
+    ("gain", "independent", "share"), [(1, 50, 1), (0.2, 50, 0.5), (0, 50, 0), (0.5, 2, 0)]
+)
 def test_the_local_share_needs_evidence(gain, independent, share):
     luck = np.resize([-1.0, 1.0], (50, 1))
     evidence = np.c_[np.arange(50), 5 - (gain + luck) * np.array(LOCAL_SHARES)]

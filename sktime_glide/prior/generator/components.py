@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sktime_glide.frames.dates import DAYS_A_YEAR
 from sktime_glide.prior.generator.draws import Draws, fade, standardised, typical_move
 
-DAYS_A_YEAR = 365.25
 SHAPE_POINTS = 96
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from sktime_glide.frames.dates import DAYS_A_YEAR
 from sktime_glide.prior.generator import components
-from sktime_glide.prior.generator.components import DAYS_A_YEAR, Clock
+from sktime_glide.prior.generator.components import Clock
 from sktime_glide.prior.generator.draws import Draws, typical_move
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sktime_glide.frames.dates import DAYS_A_YEAR
 from sktime_glide.preprocessing.covariates import CovariateScaler, fit_covariate_scaler
 from sktime_glide.preprocessing.windows import blocks
 from sktime_glide.references.base import Observations, Problem
@@ -12,7 +13,7 @@ from sktime_glide.references.path import Path
 from sktime_glide.references.regression import terms as term_makers
 from sktime_glide.references.regression.fitting import Fit, fit_regression
 from sktime_glide.references.regression.fixed_dates import date_effects
-from sktime_glide.references.regression.terms import CALENDAR, DAYS_A_YEAR, REACH, Terms
+from sktime_glide.references.regression.terms import CALENDAR, REACH, Terms
 
 LONGEST_MEMORY, SHORTEST_MEMORY, MEMORY_CELLS = 9000, 800, 100_000
 LONGEST_YEARS = 8

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sktime_glide.frames.dates import FARTHEST_HOLIDAY, Dates
+from sktime_glide.frames.dates import DAYS_A_YEAR, FARTHEST_HOLIDAY, SATURDAY, Dates
 from sktime_glide.preprocessing.covariates import CovariateScaler
 from sktime_glide.preprocessing.windows import moving_sum
 
@@ -14,8 +14,6 @@ SEASON, CALENDAR = -2, -1  # the owners of terms that no covariate owns
 REACH = 96  # the most rows before a time that a term reads
 HARMONICS, SLOW_HARMONICS, DAY_HARMONICS = 12, 4, 3
 LONGEST_DUMMIES = 12  # a shorter period gets an indicator for each phase
-SATURDAY = 5
-DAYS_A_YEAR = 365.25
 
 
 class Terms(NamedTuple):
