@@ -6,13 +6,16 @@ import torch
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.graphs.search import strongest_correlations
 from sktime_glide.graphs.selection import sparse_regression
-from sktime_glide.preprocessing.windows import blocks, trailing
+from sktime_glide.preprocessing.windows import blocks, moving_sum, trailing
 
 SHORTLIST, MOST_LEADERS = 24, 8  # (source, lag) pairs of one target
 RECENCY = 8  # a row this share of the memory back counts half
 LAG_DOUBT = 1.5  # the odds of an edge fall as this power of its lag
 WEAKEST_EDGE = 0.01
 LARGEST_INNOVATION = 6.0
+# An offset is taken out in full if the mean of so many rows, each within the bound, is this large.
+OFFSET_ROWS, OFFSET_BOUND, CLEAR_OFFSET = 16, 1.5, 0.8
+CHANCE_OFFSET = 0.55  # and not at all below this
 
 
 def _effective_rows(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -58,6 +61,18 @@ def fit_leads(targets: np.ndarray, seen: np.ndarray, sources: np.ndarray, lags: 
     order = np.argsort(-np.abs(edges.weights), axis=1)[:, :MOST_LEADERS]
     edges = Edges(*(np.take_along_axis(part, order, 1) for part in edges))
     return edges.keep(np.abs(edges.weights) > WEAKEST_EDGE)
+
+
+def without_offsets(innovations: np.ndarray, rows: int) -> np.ndarray:
+    """Return the newest ``rows`` of (..., time) innovations, less any offset that has lasted.
+
+    A level shift leaves one, until the autoregression is fitted again. It is no news.
+    """
+    recent, starts = innovations[..., 1 - rows - OFFSET_ROWS :], np.arange(rows)
+    both = np.stack([recent, recent.clip(-OFFSET_BOUND, OFFSET_BOUND)])
+    offset, evidence = moving_sum(both, starts, OFFSET_ROWS) / OFFSET_ROWS
+    share = (np.abs(evidence) - CHANCE_OFFSET) / (CLEAR_OFFSET - CHANCE_OFFSET)
+    return recent[..., -rows:] - offset * share.clip(0, 1)
 
 
 def foreseen_innovations(edges: Edges, recent: np.ndarray, steps: int) -> np.ndarray:

@@ -13,13 +13,15 @@ from sktime_glide.graphs.edges import Edges
 from sktime_glide.graphs.leads import recency_weights
 from sktime_glide.preprocessing.windows import blocks
 
-SPAN = 8  # rows that are read of each neighbour
+MEAN_ROWS = (1, 3, 16)
+SPAN = MEAN_ROWS[-1]  # rows that are read of each series
 MOST_NEIGHBOURS, MOST_STEPS = 8, 24
 PENALTY = 100.0  # in rows, for each step ahead: the errors of later steps overlap more
 POOLING = 3.0  # how much more the neighbours' mean may count than one of them
 WILD, LARGEST = 8.0, 4.0  # in deviations: a state past the first is not read, and the second clips
-_ONE, _TWO, _ALL = ((np.arange(SPAN) >= SPAN - rows) / rows for rows in (1, 2, SPAN))
-_STATE = np.array([_ONE - _TWO, _TWO - _ALL, _ALL], np.float32)  # two moves, and the level
+# A state is the gaps between trailing means. It holds no level, so a level shift soon leaves it.
+_MEANS = np.array([(np.arange(SPAN) >= SPAN - rows) / rows for rows in MEAN_ROWS], np.float32)
+_STATE = _MEANS[:-1] - _MEANS[1:]
 
 
 class States(NamedTuple):
@@ -86,12 +88,11 @@ def fit_spillover(
     anomalies: np.ndarray,
     innovations: np.ndarray,
     responses: np.ndarray,
-    drifts: np.ndarray,
 ) -> Spillover | None:
     """Regress the errors of each series' autoregression on its neighbours' earlier states.
 
     The arrays are (series, time). ``responses`` is (series, step), and sets how many steps are
-    fitted. The level of a series that ``drifts`` is not read. None means nothing to fit.
+    fitted. None means that there are no neighbours, or too few rows.
     """
     targets, steps = np.flatnonzero(static.weights.any(1)), responses.shape[1]
     rows = anomalies.shape[1] - SPAN - steps + 1
@@ -100,7 +101,6 @@ def fit_spillover(
     raw = _STATE @ sliding_window_view(anomalies[:, :-steps], rows, 1).copy()
     newest = innovations[:, SPAN - 1 : -steps]
     units = _units(raw, newest != 0)
-    units[1, :, -1] *= ~drifts
     states, recency = States.of(raw, newest, units), recency_weights(rows)
     edges, ages = Edges(*(part[targets] for part in _strongest(static))), np.arange(steps)
     # (target, row ahead, step): how much of that row's innovation is in the step's error.

@@ -146,7 +146,7 @@ def with_held_graph(predictor: Predictor, source: Source, origin: int) -> Predic
         return predictor
     related = predictor.related(source, np.array([origin]), np.ones((1, 1), int))
     n = source.buffer.values.shape[1]
-    x = drivers(related.signals.anomalies[:, :n], related.fit.whitener.unit_root[:n], -1)[0]
+    x = drivers(related.signals.anomalies[:, :n], related.fit.whitener, -1)[0]
     held: Any = _HeldGraph(predictor.lagged, trailing_graphs(predictor.lagged, x))
     return replace(predictor, lagged=held)
 

@@ -6,9 +6,16 @@ import numpy as np
 import torch
 
 from sktime_glide.graphs.edges import Edges
-from sktime_glide.graphs.leads import MOST_LEADERS, accumulate, fit_leads, foreseen_innovations
+from sktime_glide.graphs.leads import (
+    MOST_LEADERS,
+    OFFSET_ROWS,
+    accumulate,
+    fit_leads,
+    foreseen_innovations,
+    without_offsets,
+)
 from sktime_glide.graphs.paths import follow_paths
-from sktime_glide.graphs.spillover import MOST_STEPS, Spillover, fit_spillover
+from sktime_glide.graphs.spillover import MOST_STEPS, SPAN, Spillover, fit_spillover
 from sktime_glide.graphs.static import neighbour_graph
 from sktime_glide.model.clock import clock_positions
 from sktime_glide.model.config import ModelConfig
@@ -19,10 +26,10 @@ from sktime_glide.preprocessing.innovations import LONGEST_HOLD, Whitener, fit_w
 from sktime_glide.preprocessing.windows import blocks, trailing
 from sktime_glide.references.base import Observations
 
-RECENT_ROWS = 12  # of anomalies and innovations, that the local network may read
 TRAILING_EDGES = 16  # into each series
-SETTLED_ROWS, SETTLED_DISTANCE = 48, 2.0  # a level this many scales away, for so long, has shifted
-WILD_DRIVER = 7.0  # in scales; beyond it a value is taken for a bad reading
+# The level has shifted if the median of so many rows is this many deviations from it.
+SHIFTS = ((48, 1.5), (5, 3.5))
+WILD_DRIVER = 7.0  # in deviations; beyond it a value is taken for a bad reading
 MAX_TRAILING_SERIES = 500
 
 
@@ -105,8 +112,8 @@ def fitted_graphs(
             found = neighbour_graph(innovations[:n], seen[:n], config.n_neighbors)
             edges = edges.overlaid(found, newcomers)
         if edges is not None and config.use_prior:
-            early, drifts = responses[:, : _spillover_horizon(config)], whitener.unit_root[:n]
-            spillover = fit_spillover(edges, anomalies[:n], innovations[:n], early, drifts)
+            early = responses[:, : _spillover_horizon(config)]
+            spillover = fit_spillover(edges, anomalies[:n], innovations[:n], early)
         return GraphFit(whitener, leads, responses, edges, spillover)
 
     return source.memo.get("graphs", anchor, fit)
@@ -115,7 +122,7 @@ def fitted_graphs(
 def signal_rows(config: ModelConfig) -> int:
     """Return how many rows of anomalies and innovations a forecast reads."""
     switching = WIDTHS[-1] + config.trailing_lags + 1 if config.trailing_lags else 0
-    return max(config.lead_lags, RECENT_ROWS, config.window_length, switching)
+    return max(config.lead_lags + OFFSET_ROWS, SPAN, config.window_length, switching)
 
 
 def recent_signals(
@@ -142,7 +149,7 @@ def lead_effects(
 ) -> np.ndarray:
     """Return (origin, series, slot, step): what each long-run edge adds, in the series' scales."""
     reach = lead_horizon(config)
-    recent = signals.innovations[..., -max(config.lead_lags, 1) :]
+    recent = without_offsets(signals.innovations, max(config.lead_lags, 1))
     foreseen = foreseen_innovations(fit.leads, recent, min(int(steps.max()), reach))
     return accumulate(foreseen, fit.responses, steps) * fade(steps, reach)[:, None, None]
 
@@ -153,18 +160,21 @@ def fade(steps: np.ndarray, horizon: int) -> np.ndarray:
 
 
 def drivers(
-    anomalies: np.ndarray, unit_root: np.ndarray, cutoff: int
+    anomalies: np.ndarray, whitener: Whitener, cutoff: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return what the trailing graph regresses, and the level that its paths are added to.
 
-    That is the anomalies, or their changes where a series drifts. Row ``cutoff`` is the last one
-    that is known.
+    That is the series' anomalies, or their changes where a series drifts. Row ``cutoff`` is the
+    last one that is known.
     """
+    deviation, drifts = (x[: anomalies.shape[1]] for x in (whitener.deviation, whitener.unit_root))
     known = anomalies[..., : cutoff + 1 or None]
-    level = np.median(known[..., -SETTLED_ROWS:], -1, keepdims=True)
-    level = level * (np.abs(level) > SETTLED_DISTANCE)
-    x = np.where(unit_root, np.diff(anomalies), anomalies[..., 1:] - level)
-    return x * (np.abs(x) < WILD_DRIVER), np.where(unit_root, known[..., -1:], level)
+    level = np.zeros_like(known[..., -1:])
+    for rows, distance in SHIFTS:
+        median = np.median(known[..., -rows:], -1, keepdims=True)
+        level = np.where(np.abs(median - level) > distance * deviation, median, level)
+    x = np.where(drifts, np.diff(anomalies), anomalies[..., 1:] - level)
+    return x * (np.abs(x) < WILD_DRIVER * deviation), np.where(drifts, known[..., -1:], level)
 
 
 def trailing_blocks(count: int, n_series: int, lags: int) -> list[slice]:
@@ -185,7 +195,7 @@ def trailing_forecast(
 ) -> tuple[np.ndarray, Edges]:
     """Return (origin, series, step) anomalies along the trailing graph's paths, and its edges."""
     n = len(whitener.scale)
-    x, level = drivers(signals.anomalies[:, :n], whitener.unit_root, -1)
+    x, level = drivers(signals.anomalies[:, :n], whitener, -1)
     graphs, steps = trailing_graphs(lagged, x), steps.clip(max=2 * horizon)
     path = (
         follow_paths(graphs, torch.from_numpy(x).to(graphs.device), int(steps.max())).cpu().numpy()

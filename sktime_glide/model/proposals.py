@@ -16,6 +16,8 @@ from sktime_glide.prior.network import interval_width
 PROPOSALS = ("leads", "trailing", "neighbours")
 # In the prior's 80% widths: how far a proposal may move it, and the linear forecast's part in one.
 LARGEST_PROPOSAL, LARGEST_DISAGREEMENT = 4.0, 0.5
+# How far that forecast may be from the prior before each proposal fades, to 0 at twice that.
+AGREEMENT = np.array([0.25, 0.25, 0.5], np.float32)
 LEAST_WIDTH = 1e-4
 
 
@@ -76,4 +78,7 @@ def proposals(moves: np.ndarray, prior: Standardised, related: Related) -> np.nd
     disagreement = moves[..., -1].clip(-LARGEST_DISAGREEMENT, LARGEST_DISAGREEMENT)
     explained = np.square(related.fit.leads.weights).sum(1, keepdims=True).clip(max=1)
     bounded[..., PROPOSALS.index("leads")] += explained * disagreement
+    # The graphs revert to the old level, as the linear forecast does. Where the prior has left that
+    # forecast far behind, the level has shifted.
+    bounded *= (2 - np.abs(moves[..., -1:]) / AGREEMENT).clip(0, 1)
     return bounded * prior.width

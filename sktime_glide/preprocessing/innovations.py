@@ -36,6 +36,7 @@ class Whitener(NamedTuple):
     profile: np.ndarray  # (series, phase)
     lags: np.ndarray
     weights: np.ndarray  # (series, lag), of the autoregression
+    deviation: np.ndarray  # (series, 1), of the anomalies, in scales
     noise: np.ndarray  # (series, 1), the innovations' deviation, in scales
     limit: np.ndarray
     unit_root: np.ndarray
@@ -220,5 +221,8 @@ def _fit_block(values: np.ndarray, positions: np.ndarray, periods: list[float]) 
     squares = np.square(np.minimum(sizes, tail)).sum(1, where=seen, keepdims=True)
     noise = (np.sqrt(squares / seen.sum(1, keepdims=True).clip(1)) + 1e-4).astype(np.float32)
     limit = np.maximum(tail / noise, LEAST_LIMIT)
+    deviation = np.sqrt(np.square(anomalies).sum(1, where=seen) / seen.sum(1).clip(1))[:, None]
     drifts = has_unit_root(anomalies)
-    return Whitener(knee, centre, scale, period, profile, lags, weights, noise, limit, drifts)
+    return Whitener(
+        knee, centre, scale, period, profile, lags, weights, deviation, noise, limit, drifts
+    )

@@ -28,7 +28,7 @@ def affordable_origins(n_series: int, lags: int) -> int:
 
 
 def choose_trailing_lags(predictor: Predictor, source: Source, origins: np.ndarray) -> int:
-    """Return the lags at which trailing estimates beat the long-run graph, or 0 if none do."""
+    """Return the lags at which trailing estimates beat the long-run graphs, or 0 if none do."""
     n, rows = len(predictor.newcomers), source.buffer
     origins = origins[
         origins >= max(rows.start + FEWEST_ROWS // 2, rows.stop - predictor.config.graph_memory)
@@ -46,12 +46,15 @@ def choose_trailing_lags(predictor: Predictor, source: Source, origins: np.ndarr
             predictor.config, fit.whitener, source, chosen + 1, length
         )
         foreseen = foreseen_innovations(fit.leads, innovations[..., :-1], 1).sum(2)
-        settled = ((innovations[:, :n, -1:] - foreseen) * fit.whitener.noise[:n])[
-            :, None, targets, 0
-        ]
-        x = torch.from_numpy(
-            graph_stage.drivers(anomalies[:, :n], fit.whitener.unit_root[:n], -2)[0]
-        )
+        settled = (innovations[:, :n, -1:] - foreseen) * fit.whitener.noise[:n]
+        if fit.spillover is not None:
+            before = (x[:, :n, :-1] for x in (anomalies, innovations))
+            with_neighbours = settled - fit.spillover.effects(
+                *before, np.ones_like(chosen)[:, None]
+            )
+            settled = min(settled, with_neighbours, key=lambda errors: np.abs(errors).mean())
+        settled = settled[:, None, targets, 0]
+        x = torch.from_numpy(graph_stage.drivers(anomalies[:, :n], fit.whitener, -2)[0])
         errors = []
         for part in graph_stage.trailing_blocks(len(x), n, lags):
             state = lag_matrix(x[part, :, -lags - 1 :], lags)[0]
@@ -91,9 +94,7 @@ def fit_trailing_graph(
         anomalies = graph_stage.recent_signals(
             config, whitener, source, ends[block], length
         ).anomalies
-        drivers = graph_stage.drivers(anomalies[:, :n], whitener.unit_root[:n], -1 - GATE_HORIZON)[
-            0
-        ]
+        drivers = graph_stage.drivers(anomalies[:, :n], whitener, -1 - GATE_HORIZON)[0]
         for part in graph_stage.trailing_blocks(len(drivers), n, lags):
             past, truth = (
                 torch.from_numpy(drivers[part])

@@ -17,7 +17,7 @@ def stations(weight):
 
 
 def fitted(x, static=EVERY_PAIR):
-    return fit_spillover(static, x, x, np.ones((3, 1), np.float32), np.zeros((3, 1), bool))
+    return fit_spillover(static, x, x, np.ones((3, 1), np.float32))
 
 
 def effect(spillover, newest, seen=(1, 1, 1)):

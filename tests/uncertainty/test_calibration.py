@@ -19,9 +19,17 @@ def factors(sizes, origins=(ROWS,), periods=()):
     return widening(log, SCHEDULE, rows, np.array(origins), steps, list(periods))[..., 0]
 
 
-@pytest.mark.parametrize(("size", "factor"), [(0.7, 0.7**0.5), (1, 1), (2, 2)])
-def test_the_factor_is_the_size_of_the_errors_but_a_calm_counts_half(size, factor):
-    assert factors(size).mean() == pytest.approx(factor, rel=0.07)
+@pytest.mark.parametrize("size", [0.7, 1, 2])
+def test_the_factor_is_the_size_of_the_errors(size):
+    assert factors(size).mean() == pytest.approx(size, rel=0.07)
+
+
+@pytest.mark.parametrize("calm", [slice(None), slice(1)])
+def test_a_fall_in_noise_is_followed_in_all_series_or_one(calm):
+    sizes = np.ones((ROWS, SERIES))
+    sizes[300:, calm] = 0.2
+    found = factors(sizes, [340])[0]
+    assert found[calm].max() < 0.45 and (found[sizes[-1] == 1] > 0.8).all()
 
 
 def test_a_rise_in_noise_is_followed_within_a_few_rows():
