@@ -12,7 +12,7 @@ from sktime_glide.model.analogues import analogue_forecasts
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.graph_stage import Related
 from sktime_glide.model.prior_stage import PriorForecast
-from sktime_glide.model.proposals import graph_moves, proposals, standardised
+from sktime_glide.model.proposals import Standardised, graph_moves, proposals, standardised
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.blocks import compress
 from sktime_glide.preprocessing.covariates import LONGEST_FADE
@@ -20,6 +20,7 @@ from sktime_glide.prior.config import MEDIAN
 
 CHANGE_LAGS, INNOVATION_LAGS = [-2, -3, -5, -9], [-1, -2, -3, -4]
 NEIGHBOUR_ORDERS = 2
+USUAL_ROWS = 25  # series are compared less their medians over these, so a lasting gap is no news
 LARGEST_ANOMALY = 5.0  # in the series' scales
 CANDIDATE_KNEE = 0.5  # in widths; a larger candidate counts as its logarithm
 SIZE_LIMITS = (1e-3, 1e3)
@@ -46,23 +47,24 @@ def _bounded(anomalies: np.ndarray) -> np.ndarray:
 
 
 def _from_neighbours(
-    static: Edges,
-    orders: int,
-    state: np.ndarray,
-    now: np.ndarray,
-    ahead: np.ndarray,
-    noise: np.ndarray,
+    static: Edges, orders: int, state: np.ndarray, anomalies: np.ndarray, prior: Standardised
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Return candidates and features from the paths of the static graph.
 
-    The candidates are the neighbours' forecast, their forecast change and their newest surprise.
+    The candidates are the neighbours' forecast with and without its season, their forecast change
+    and their newest surprise.
     """
-    mixed, candidates, features = np.concatenate([state, now, ahead], -1, dtype=np.float32), [], []
+    usual = np.median(anomalies[..., -USUAL_ROWS:], -1, keepdims=True)
+    now, ahead, level = (
+        _bounded(x - usual) for x in (anomalies[..., -1:], prior.anomaly, prior.median)
+    )
+    mixed = np.concatenate([state, now, ahead], -1, dtype=np.float32)
+    candidates, features = [static.mix(level) - level], []
     for _ in range(orders):
         mixed = static.mix(mixed)
         recent, newest, later = np.split(mixed, [state.shape[-1], state.shape[-1] + 1], -1)
-        surprise = np.broadcast_to(recent[..., len(CHANGE_LAGS), None] * noise, ahead.shape)
-        candidates += [later - ahead, later - newest, surprise]
+        surprise = recent[..., len(CHANGE_LAGS), None] * prior.whitener.noise
+        candidates += [later - ahead, later - newest, np.broadcast_to(surprise, ahead.shape)]
         features.append(recent)
     return candidates, features
 
@@ -92,8 +94,7 @@ def make_batch(
     changes = signals.anomalies[..., -1:] - signals.anomalies[..., CHANGE_LAGS]
     state = [_bounded(changes), signals.innovations[..., INNOVATION_LAGS]]
 
-    now = anomalies[:, :n, -1:]
-    moves = [now - ahead]
+    moves = [anomalies[:, :n, -1:] - ahead]
     if config.periods:
         analogues = analogue_forecasts(config, whitener, static, source, origins, steps)
         moves += list(np.moveaxis(analogues, -1, 0) - prior.median)
@@ -101,11 +102,8 @@ def make_batch(
     features = [np.concatenate(state, -1)[:, :n], np.log(size.clip(*SIZE_LIMITS))]
     if static is not None:
         orders = min(config.path_order, NEIGHBOUR_ORDERS)
-        candidates, mixed = _from_neighbours(
-            static, orders, features[0], now, ahead, whitener.noise
-        )
-        level = _bounded(prior.median)
-        candidates.append(static.mix(level) - level)
+        recent = signals.anomalies[:, :n]
+        candidates, mixed = _from_neighbours(static, orders, features[0], recent, prior)
         moves, features = moves + candidates, features + mixed
     by_instance = context.past_covariates(config, state, n)
     by_instance += context.attributes(config, source, len(origins))

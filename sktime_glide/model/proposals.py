@@ -14,10 +14,9 @@ from sktime_glide.prior.config import MEDIAN
 from sktime_glide.prior.network import interval_width
 
 PROPOSALS = ("leads", "trailing", "neighbours")
-# In the prior's 80% widths: how far a proposal may move it, and the linear forecast's part in one.
-LARGEST_PROPOSAL, LARGEST_DISAGREEMENT = 4.0, 0.5
-# How far that forecast may be from the prior before each proposal fades, to 0 at twice that.
-AGREEMENT = np.array([0.25, 0.25, 0.5], np.float32)
+LARGEST_PROPOSAL = 4.0  # in the prior's 80% widths
+DISAGREEMENT = (0.25, 0.5)  # in widths: where the linear forecast begins to be far off, and is
+SHIFT_ROWS, SHIFT = 5, (1.0, 2.0)  # likewise for the median of the newest rows, in deviations
 LEAST_WIDTH = 1e-4
 
 
@@ -72,13 +71,18 @@ def graph_moves(
 
 def proposals(moves: np.ndarray, prior: Standardised, related: Related) -> np.ndarray:
     """Return (origin, series, step, proposal) in the window's units, from ``graph_moves``."""
-    bounded = moves[..., :-1].clip(-LARGEST_PROPOSAL, LARGEST_PROPOSAL)
+    bounded, linear = moves[..., :-1].clip(-LARGEST_PROPOSAL, LARGEST_PROPOSAL), moves[..., -1:]
+    apart = _ramp(np.abs(linear), *DISAGREEMENT)
     # What leaders add is measured from the series' linear forecast. The more they explain, the more
-    # it matters that the prior's forecast is not quite that one.
-    disagreement = moves[..., -1].clip(-LARGEST_DISAGREEMENT, LARGEST_DISAGREEMENT)
+    # it matters that the prior's forecast is not quite that one; but one far off lacks a cause.
     explained = np.square(related.fit.leads.weights).sum(1, keepdims=True).clip(max=1)
-    bounded[..., PROPOSALS.index("leads")] += explained * disagreement
-    # The graphs revert to the old level, as the linear forecast does. Where the prior has left that
-    # forecast far behind, the level has shifted.
-    bounded *= (2 - np.abs(moves[..., -1:]) / AGREEMENT).clip(0, 1)
-    return bounded * prior.width
+    bounded[..., PROPOSALS.index("leads")] += explained * (linear * (1 - apart))[..., 0]
+    # After a level shift the graphs revert to the old level, as the linear forecast does.
+    newest = related.signals.anomalies[:, : moves.shape[1], -SHIFT_ROWS:]
+    level = np.abs(np.median(newest, -1, keepdims=True)) / (prior.whitener.deviation + 1e-9)
+    shifted = _ramp(level, *SHIFT).astype(np.float32)[..., None]
+    return bounded * (1 - shifted * apart) * prior.width
+
+
+def _ramp(x: np.ndarray, low: float, high: float) -> np.ndarray:
+    return ((x - low) / (high - low)).clip(0, 1)

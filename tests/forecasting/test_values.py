@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 from sktime_glide import GLIDEForecaster
-from tests.helpers import mae, quick
+from sktime_glide.datasets import make_switching
+from tests.helpers import mae, noise, quick
 
 few = settings(
     max_examples=8, deadline=None, derandomize=True, database=None, phases=[Phase.generate]
@@ -147,3 +149,41 @@ def test_a_series_without_values_and_one_long_stopped_do_no_harm():
     assert mae(model.predict()[[2, 3]], mean[1000:]) < 0.6
     band = model.predict_interval(coverage=0.8).mean().droplevel(1).unstack()
     assert (band["lower"] < 100).all() and (band["upper"] > 100).all()
+
+
+def shifted_errors(y, size, **params):
+    """Return each series' error after the first shifts, as a multiple of that with no shift."""
+    start = len(y) - 100
+    model = GLIDEForecaster(fh=3, random_state=0, **params).fit(y[:start])
+    errors = []
+    for shift in (size, 0):
+        later = y[start:].copy()
+        later.iloc[:, 0] += shift
+        table = model.predict_rolling(later, cutoffs=later.index[20:-3])
+        errors.append((table["actual"] - table["forecast"]).abs().groupby(table["series"]).mean())
+    return errors[0] / errors[1]
+
+
+@pytest.mark.parametrize("size", [10, -40])
+def test_a_level_shift_in_one_of_some_neighbours(size):
+    common = lfilter([1], [1, -0.9], noise(800, 1, seed=1), axis=0)
+    ratios = shifted_errors(noise(800, 6) + common, size)
+    assert ratios.iloc[0] < 1.35 and ratios.iloc[1:].max() < 1.08
+
+
+def test_a_leaders_level_shift_is_not_news_for_ever():
+    y = noise(700, 3)
+    y["s1"] = 0.9 * y["s0"].shift(3).fillna(0) + 0.4 * y["s1"]
+    assert shifted_errors(y, 3)["s1"] < 1.4
+
+
+def test_a_level_shift_under_a_switching_graph():
+    y = make_switching(n_timepoints=1600, random_state=0)
+    start = len(y) - 60
+    model = GLIDEForecaster(fh=3, max_steps=1, random_state=0).fit(y[:start])
+    later = y[start:].copy()
+    later.iloc[:, 0] += 20 * y.iloc[:, 0].std()
+    table = model.predict_rolling(later, cutoffs=later.index[4:20])
+    own = table[table["series"] == y.columns[0]]
+    assert model.follows_switches_
+    assert (own["actual"] - own["forecast"]).abs().mean() < 1.5 * y.iloc[:, 0].std()

@@ -78,3 +78,15 @@ def test_the_local_share_needs_evidence(gain, independent, share):
     luck = np.resize([-1.0, 1.0], (50, 1))
     evidence = np.c_[np.arange(50), 5 - (gain + luck) * np.array(LOCAL_SHARES)]
     assert local_share(evidence, independent) == share
+
+
+def test_a_leader_counts_beside_a_strong_covariate():
+    y, X = noise(500, 2), noise(500, 1, seed=1)
+    y["s1"] = 0.95 * y["s0"].shift(2).fillna(0) + 0.2 * y["s1"] + 3 * X["s0"]
+
+    def error_of_follower(**params):
+        model = GLIDEForecaster(fh=1, max_steps=1, random_state=0, **params).fit(y[:400], X[:400])
+        table = model.predict_rolling(y[400:], X=X[400:]).query("series == 's1'")
+        return (table["actual"] - table["forecast"]).abs().mean()
+
+    assert error_of_follower() < 0.7 * error_of_follower(dynamic_graph=None)
