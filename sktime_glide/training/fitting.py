@@ -41,7 +41,7 @@ FEWEST_STEPS, EPOCHS = 60, 8
 SEARCH_SHARE = 0.7  # of the steps, at most, are taken before the held-out rows join in
 # A correction that has begun to overfit can still be worth a part, so a part is what is judged.
 JUDGED_SHARE = 0.5
-CHECKS, PATIENCE = 6, 2
+CHECKS, PATIENCE = 6, 3
 RECENT_SHARE = 0.25  # of the last steps' origins are held-out ones
 LEAST_EVIDENCE = 30.0  # independent held-out errors; with fewer, the prior decides
 

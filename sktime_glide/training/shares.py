@@ -62,8 +62,9 @@ def share_losses(examples: Examples, corrected: torch.Tensor) -> np.ndarray:
 def local_share(evidence: np.ndarray, independent: float) -> float:
     """Raise the share for as long as each rise gains more than chance could give it.
 
-    Unless the first rise is a clear gain, it stops at ``UNSURE_SHARE``. If it is, the rises up to
-    ``USUAL_SHARE`` need only do no clear harm: the network goes on to train on the held-out rows.
+    The network goes on to train on the held-out rows, so some rises after the first need only do no
+    clear harm: those up to ``USUAL_SHARE`` if the first is a clear gain, or else up to
+    ``UNSURE_SHARE``, which is then the most.
     """
     if len(evidence) < 2:
         return 0.0
@@ -72,5 +73,6 @@ def local_share(evidence: np.ndarray, independent: float) -> float:
     if gains[:, 0].mean() > CLEAR_GAIN * doubt[0]:
         doubt[: LOCAL_SHARES.index(USUAL_SHARE)] *= -1
     else:
+        doubt[1:] *= -1
         doubt[LOCAL_SHARES.index(UNSURE_SHARE) :] = np.inf
     return LOCAL_SHARES[int(np.append(gains.mean(0) > doubt, False).argmin())]

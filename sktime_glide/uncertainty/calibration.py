@@ -15,13 +15,13 @@ SOFTNESS = 0.15  # in spreads; a soft count of misses is not flipped by rounding
 HALF_LIVES = 4  # in the log's memory
 NEWEST_HALF_LIFE, CALM_HALF_LIFE = 2, 8  # in logged origins: to notice a rise in noise, and a fall
 # How many independent errors an estimate needs to count as much as the one that it is shrunk to.
-POOLED_WEIGHT, STEP_WEIGHT, PHASE_WEIGHT, SERIES_WEIGHT = 20.0, 150.0, 20.0, 60.0
+POOLED_WEIGHT, STEP_WEIGHT, PHASE_WEIGHT, SERIES_WEIGHT = 20.0, 30.0, 20.0, 60.0
 NEWEST_WEIGHT, CALM_WEIGHT = 3.0, 1.0
-DOUBT = 0.7  # of the rates of one series and of the newest rows, which rest on few errors
+DOUBT = 0.5  # of the rates of one series and of the newest rows, which rest on few errors
 PHASE_SHARPNESS = 5.0  # an origin a twelfth of a cycle away counts about half
 LARGEST_SIZE = 3.0  # of an error, in spreads
 # A mean size may be too low by this factor for heavy tails, and this much for one error by chance.
-SHAPE_MARGIN, CHANCE_MARGIN = 1.1, 1.2
+SHAPE_MARGIN, CHANCE_MARGIN = 1.1, 1.4
 LEAST_CEILING = 0.25
 _FACTORS = np.geomspace(0.5, 4, 61)
 _NORMAL = ndtri((np.arange(2000) + 0.5) / 2000) / ndtri(1 - TAIL)

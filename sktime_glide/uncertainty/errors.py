@@ -14,7 +14,7 @@ from sktime_glide.uncertainty.marginals import Marginals
 LOGGED_LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 _KEPT = [LEVELS.index(level) for level in LOGGED_LEVELS]
 _SCORES = ndtri(LOGGED_LEVELS)
-LOGGED_WINDOWS = 1000  # origins times series
+LOGGED_WINDOWS = 1500  # origins times series
 FEWEST_ORIGINS, MOST_ORIGINS = 12, 400
 MOST_STEPS, ORIGINS_A_HORIZON = 7, 4
 SHORT_MEMORY = 64  # origins, which even a short table keeps as it grows
