@@ -6,7 +6,7 @@ from sktime.datasets import load_uschange
 from sktime_glide import GLIDEForecaster
 from sktime_glide.benchmarking import make_baseline
 from sktime_glide.datasets import make_switching
-from sktime_glide.plotting import plot_graph
+from sktime_glide.plotting import plot_forecast, plot_graph
 
 # Quarterly changes in US consumption, income, production, savings and unemployment.
 consumption, others = load_uschange()
@@ -15,6 +15,10 @@ train, test = y[:-40], y[-40:]
 
 forecaster = GLIDEForecaster(fh=list(range(1, 13)), random_state=0).fit(train)
 print(forecaster.predict().round(2))
+band, drawn = forecaster.predict_interval(coverage=0.8), ["Consumption", "Unemployment"]
+figure, _ = plot_forecast(y[:-28], forecaster.predict(), band, series=drawn, history=60)
+figure.savefig("forecast.png", dpi=80)
+print("Wrote forecast.png: three years' forecast, its 80% interval, and what followed.")
 
 # Score the forecasts from every held-out quarter, in standard deviations of each series.
 scored = forecaster.predict_rolling(test).dropna()
