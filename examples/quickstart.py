@@ -15,10 +15,6 @@ train, test = y[:-40], y[-40:]
 
 forecaster = GLIDEForecaster(fh=list(range(1, 13)), random_state=0).fit(train)
 print(forecaster.predict().round(2))
-band, drawn = forecaster.predict_interval(coverage=0.8), ["Consumption", "Unemployment"]
-figure, _ = plot_forecast(y[:-28], forecaster.predict(), band, series=drawn, history=60)
-figure.savefig("forecast.png", dpi=80)
-print("Wrote forecast.png: three years' forecast, its 80% interval, and what followed.")
 
 # Score the forecasts from every held-out quarter, in standard deviations of each series.
 scored = forecaster.predict_rolling(test).dropna()
@@ -26,6 +22,12 @@ scale = scored["series"].map(train.std())
 last_value = y.stack().loc[list(zip(scored["cutoff"], scored["series"], strict=True))].to_numpy()
 for name, guess in {"GLIDE": scored["forecast"], "last value": last_value}.items():
     print(f"{name}: mean absolute error {((scored['actual'] - guess).abs() / scale).mean():.3f}")
+
+forecaster.update(test[:-12], update_params=False)
+band, drawn = forecaster.predict_interval(coverage=0.8), ["Consumption", "Income"]
+figure, _ = plot_forecast(y, forecaster.predict(), band, series=drawn, history=60)
+figure.savefig("forecast.png", dpi=80)
+print("Wrote forecast.png: a forecast of the last three years, with its 80% interval.")
 
 # Eight series that follow one another along a graph that changes without warning.
 y, truth = make_switching(
