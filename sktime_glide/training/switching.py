@@ -48,11 +48,9 @@ def choose_trailing_lags(predictor: Predictor, source: Source, origins: np.ndarr
         foreseen = foreseen_innovations(fit.leads, innovations[..., :-1], 1).sum(2)
         settled = (innovations[:, :n, -1:] - foreseen) * fit.whitener.noise[:n]
         if fit.spillover is not None:
-            before = (x[:, :n, :-1] for x in (anomalies, innovations))
-            with_neighbours = settled - fit.spillover.effects(
-                *before, np.ones_like(chosen)[:, None]
-            )
-            settled = min(settled, with_neighbours, key=lambda errors: np.abs(errors).mean())
+            before, first = np.s_[:, :n, :-1], np.ones((len(chosen), 1), int)
+            added = fit.spillover.effects(anomalies[before], innovations[before], first)
+            settled = min(settled, settled - added, key=lambda errors: np.abs(errors).mean())
         settled = settled[:, None, targets, 0]
         x = torch.from_numpy(graph_stage.drivers(anomalies[:, :n], fit.whitener, -2)[0])
         errors = []
