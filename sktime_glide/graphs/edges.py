@@ -34,6 +34,11 @@ class Edges(NamedTuple):
         sources, weights, lags = (np.where(mask, part, 0).astype(part.dtype) for part in self)
         return Edges(sources, weights, lags)
 
+    def strongest(self, count: int) -> "Edges":
+        """Keep this many slots of each target, the strongest first."""
+        order = np.argsort(-np.abs(self.weights), axis=-1)[..., :count]
+        return Edges(*(np.take_along_axis(part, order, -1) for part in self))
+
     def strongest_lags(self) -> "Edges":
         """Keep, of the edges between each pair, the strongest."""
         size = np.abs(self.weights)

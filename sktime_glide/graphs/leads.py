@@ -6,6 +6,7 @@ import torch
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.graphs.search import strongest_correlations
 from sktime_glide.graphs.selection import sparse_regression
+from sktime_glide.preprocessing.scaling import ramp
 from sktime_glide.preprocessing.windows import blocks, moving_sum, trailing
 
 SHORTLIST, MOST_LEADERS = 24, 8  # (source, lag) pairs of one target
@@ -57,9 +58,7 @@ def fit_leads(targets: np.ndarray, seen: np.ndarray, sources: np.ndarray, lags: 
         gram, cross, total, count = map(torch.from_numpy, moments)
         found = sparse_regression(gram, cross, total, count, MOST_LEADERS, naming[block])[0]
         weights.append(found[:, 0].numpy())
-    edges = shortlist._replace(weights=np.concatenate(weights))
-    order = np.argsort(-np.abs(edges.weights), axis=1)[:, :MOST_LEADERS]
-    edges = Edges(*(np.take_along_axis(part, order, 1) for part in edges))
+    edges = shortlist._replace(weights=np.concatenate(weights)).strongest(MOST_LEADERS)
     return edges.keep(np.abs(edges.weights) > WEAKEST_EDGE)
 
 
@@ -71,8 +70,7 @@ def without_offsets(innovations: np.ndarray, rows: int) -> np.ndarray:
     recent, starts = innovations[..., 1 - rows - OFFSET_ROWS :], np.arange(rows)
     both = np.stack([recent, recent.clip(-OFFSET_BOUND, OFFSET_BOUND)])
     offset, evidence = moving_sum(both, starts, OFFSET_ROWS) / OFFSET_ROWS
-    share = (np.abs(evidence) - CHANCE_OFFSET) / (CLEAR_OFFSET - CHANCE_OFFSET)
-    return recent[..., -rows:] - offset * share.clip(0, 1)
+    return recent[..., -rows:] - offset * ramp(np.abs(evidence), CHANCE_OFFSET, CLEAR_OFFSET)
 
 
 def foreseen_innovations(edges: Edges, recent: np.ndarray, steps: int) -> np.ndarray:

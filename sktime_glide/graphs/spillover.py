@@ -78,11 +78,6 @@ def _terms(
     return np.hstack([news.reshape(len(news), -1, news.shape[-1]), pooled])
 
 
-def _strongest(static: Edges) -> Edges:
-    order = np.argsort(-np.abs(static.weights), axis=1)[:, :MOST_NEIGHBOURS]
-    return Edges(*(np.take_along_axis(part, order, 1) for part in static)).scaled(1e-9)
-
-
 def fit_spillover(
     static: Edges,
     anomalies: np.ndarray,
@@ -102,7 +97,8 @@ def fit_spillover(
     newest = innovations[:, SPAN - 1 : -steps]
     units = _units(raw, newest != 0)
     states, recency = States.of(raw, newest, units), recency_weights(rows)
-    edges, ages = Edges(*(part[targets] for part in _strongest(static))), np.arange(steps)
+    edges = Edges(*(part[targets] for part in static)).strongest(MOST_NEIGHBOURS).scaled(1e-9)
+    ages = np.arange(steps)
     # (target, row ahead, step): how much of that row's innovation is in the step's error.
     left = np.triu(responses[targets][:, ages - ages[:, None]])
     implied, coefficients = [], []

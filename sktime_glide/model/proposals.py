@@ -10,6 +10,7 @@ from sktime_glide.model.graph_stage import Related, fade, lead_horizon
 from sktime_glide.model.prior_stage import PriorForecast
 from sktime_glide.model.rows import Source
 from sktime_glide.preprocessing.innovations import Whitener
+from sktime_glide.preprocessing.scaling import ramp
 from sktime_glide.prior.config import MEDIAN
 from sktime_glide.prior.network import interval_width
 
@@ -72,7 +73,7 @@ def graph_moves(
 def proposals(moves: np.ndarray, prior: Standardised, related: Related) -> np.ndarray:
     """Return (origin, series, step, proposal) in the window's units, from ``graph_moves``."""
     bounded, linear = moves[..., :-1].clip(-LARGEST_PROPOSAL, LARGEST_PROPOSAL), moves[..., -1:]
-    apart = _ramp(np.abs(linear), *DISAGREEMENT)
+    apart = ramp(np.abs(linear), *DISAGREEMENT)
     # What leaders add is measured from the series' linear forecast. The more they explain, the more
     # it matters that the prior's forecast is not quite that one; but one far off lacks a cause.
     explained = np.square(related.fit.leads.weights).sum(1, keepdims=True).clip(max=1)
@@ -80,9 +81,5 @@ def proposals(moves: np.ndarray, prior: Standardised, related: Related) -> np.nd
     # After a level shift the graphs revert to the old level, as the linear forecast does.
     newest = related.signals.anomalies[:, : moves.shape[1], -SHIFT_ROWS:]
     level = np.abs(np.median(newest, -1, keepdims=True)) / (prior.whitener.deviation + 1e-9)
-    shifted = _ramp(level, *SHIFT).astype(np.float32)[..., None]
+    shifted = ramp(level, *SHIFT).astype(np.float32)[..., None]
     return bounded * (1 - shifted * apart) * prior.width
-
-
-def _ramp(x: np.ndarray, low: float, high: float) -> np.ndarray:
-    return ((x - low) / (high - low)).clip(0, 1)
