@@ -24,7 +24,7 @@ class Summary:
     shares : pd.Series
         ``prior`` and ``local training`` weigh the forecast before and after the local network,
         and add up to 1. ``graphs`` is the share of the lagged graph's proposed move that is taken,
-        averaged over the series that have a leader; above 1, the move is enlarged.
+        averaged over the series that have a leader.
     leaders : pd.DataFrame
         ``target``, ``source``, ``kind`` ("series" or "covariate"), ``lag`` and ``weight``, the
         strongest first.
