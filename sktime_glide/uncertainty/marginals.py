@@ -9,7 +9,9 @@ from sktime_glide.prior.config import LEVELS, MEDIAN
 
 KNOTS = ndtri(LEVELS)  # the normal scores at which the quantiles are known
 _LEAST_LEVEL = 1e-12
-_ROUNDING_PASSES, _HALF_UNIT = 4, 0.499
+_ROUNDING_PASSES, _HALF_UNIT, _LEAST_SLOPE = 3, 0.499, 0.02
+# Between these levels a quantile function is close to linear. A slow item's sales lie in the last.
+_FINE_LEVELS = np.union1d(LEVELS, (0.93, 0.977, 0.996, 0.999))
 
 
 def is_zero(medians: np.ndarray, counts: np.ndarray, rests_on_zero: np.ndarray) -> np.ndarray:
@@ -54,12 +56,10 @@ class Marginals(NamedTuple):
             return self
         floor = np.where(self.rests_on_zero[counts, None], -_HALF_UNIT, -np.inf)
         given = moved = np.maximum(self.quantiles[counts], floor)
-        whole, shift, shares = np.round(given), 0.0, np.diff(LEVELS)
-        for _ in range(_ROUNDING_PASSES):
-            # What rounding adds between two quantiles is the integral of a sawtooth.
-            added = -np.diff(np.square(moved - whole)) / (2 * np.diff(moved) + 1e-12)
-            added += (moved - given)[..., 1:] / 2 + (moved - given)[..., :-1] / 2
-            shift = shift + (added @ shares)[..., None]
+        whole, shift, mean = np.round(given), 0.0, _rounded_mean(given)[0]
+        for _ in range(_ROUNDING_PASSES):  # of Newton's method
+            _, rounded, slope = _rounded_mean(moved)
+            shift = shift + (rounded - mean) / slope.clip(_LEAST_SLOPE)
             moved = whole + (given - shift - whole).clip(-_HALF_UNIT, _HALF_UNIT)
         quantiles = self.quantiles.copy()
         quantiles[counts] = moved
@@ -79,6 +79,27 @@ def position(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         beyond = (depth - logit(LEVELS[-1])) / (logit(LEVELS[-1]) - logit(LEVELS[-2]))
         share[outside] = np.where(scores[outside] > 0, 1 + beyond, -beyond)
     return lower, share
+
+
+def reading(scores: np.ndarray) -> np.ndarray:
+    """Return the (level, score) matrix that takes the quantiles to the values at these scores."""
+    (lower, share), knots = position(scores), np.eye(len(KNOTS))
+    return knots[:, lower] * (1 - share) + knots[:, lower + 1] * share
+
+
+_FINE_READING = reading(ndtri(np.r_[_FINE_LEVELS[0], _FINE_LEVELS, _FINE_LEVELS[-1]]))
+_FINE_SHARES = np.diff(np.r_[0, _FINE_LEVELS, 1])[:, None]
+
+
+def _rounded_mean(quantiles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the (..., 1) mean, the mean after rounding, and how fast a shift moves the latter."""
+    values = quantiles @ _FINE_READING
+    whole, widths = np.round(values), np.diff(values).clip(1e-12)
+    steps, middles = np.diff(whole), (values[..., 1:] + values[..., :-1]) / 2
+    # What rounding adds between two values is the integral of a sawtooth.
+    added = -np.diff(np.square(values - whole)) / (2 * widths)
+    rounded = np.where(steps > 0, middles + added, whole[..., 1:])
+    return middles @ _FINE_SHARES, rounded @ _FINE_SHARES, steps / widths @ _FINE_SHARES
 
 
 class Distribution(NamedTuple):

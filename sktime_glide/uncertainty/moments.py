@@ -7,15 +7,14 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 
 from sktime_glide.preprocessing.windows import blocks
-from sktime_glide.uncertainty.marginals import KNOTS, Distribution, position
+from sktime_glide.uncertainty.marginals import Distribution, reading
 
 ORDER = 6  # of the Hermite series that turns correlations of scores into covariances of values
 SCORES = np.linspace(-5.5, 5.5, 441)  # at which expectations are taken
 WEIGHTS = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
 _HERMITE = hermevander(SCORES, ORDER)[:, 1:] / np.sqrt([factorial(k + 1) for k in range(ORDER)])
-_LOWER, _SHARE = position(SCORES)
-_READING = (np.eye(len(KNOTS))[_LOWER] * (1 - _SHARE[:, None])).T  # (level, score)
-_READING += (np.eye(len(KNOTS))[_LOWER + 1] * _SHARE[:, None]).T
+_READING = reading(SCORES)
+MEAN_WEIGHTS = _READING @ WEIGHTS  # of the quantiles in the mean, before limits and rounding
 _CACHED_CELLS = 2**16
 
 
