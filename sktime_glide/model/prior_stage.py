@@ -8,11 +8,13 @@ import torch
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.clock import follows_sun, on_wall_clock
 from sktime_glide.model.config import ModelConfig
+from sktime_glide.model.growth import forecast_windows
 from sktime_glide.model.rows import Source
+from sktime_glide.model.slow_items import with_zeros
 from sktime_glide.preprocessing.gaps import last_seen
 from sktime_glide.preprocessing.outliers import tame_last_row, without_codes
 from sktime_glide.preprocessing.windows import blocks, order_statistics, trailing
-from sktime_glide.prior.inputs import PriorInputs, Units, describe
+from sktime_glide.prior.inputs import Units
 from sktime_glide.prior.network import PriorNetwork, PriorOutput
 from sktime_glide.references.base import Maker, Observations
 from sktime_glide.references.path import Path
@@ -20,9 +22,7 @@ from sktime_glide.references.path import Path
 SHORT_WINDOW = 128  # while there are no more rows than this, the prior reads no longer a window
 LONGEST_SILENCE = 768  # rows after which a series that has stopped is known only by its last value
 BULK_LEVELS = (0.1, 0.9)
-SMALL_SALE = 0.1  # the quantile of a series' positive values that stands for its smallest
 CLOCK_MARGIN = 8  # hours by which clock changes may move a window
-_ROUNDING = 1e-4  # in scales; what is this far below zero is surely clipped to exactly zero
 _CELLS_A_STEP, _CELLS_A_BLOCK = 24, 2**18
 
 
@@ -175,19 +175,6 @@ def _cuts(
     )
 
 
-def _snapped_to_zero(quantiles: torch.Tensor, windows: np.ndarray, units: Units) -> torch.Tensor:
-    """Move to zero the quantiles that lie nearer to it than to the series' smallest sales.
-
-    An intermittent series takes no values in between.
-    """
-    smallest = order_statistics(np.where(windows > 0, windows, np.nan), (SMALL_SALE,))
-    marks = (np.array([0 * smallest, smallest / 2]) - units.centre) / units.scale.clip(1e-300)
-    # Rounding already does this for counts that start at one.
-    marks[:, ~units.rests_on_zero | (units.counts & (smallest <= 1))] = np.nan
-    zero, halfway = torch.from_numpy(marks[..., None]).to(quantiles)
-    return torch.where(quantiles < halfway, quantiles.minimum(zero - _ROUNDING), quantiles)
-
-
 def _run(
     config: ModelConfig,
     prior: PriorNetwork,
@@ -205,11 +192,10 @@ def _run(
     horizons, bulk = ages[:, None] + config.horizon, order_statistics(windows, BULK_LEVELS)
     references = [path.at(series, ends, length, within, horizons, bulk) for path in paths]
     period = prior.config.folded_period(config.periods)
-    inputs, units = describe(windows, steps, period, references, prior.config)
-    device = prior.read_series.weight.device
-    output = prior(PriorInputs(*(torch.from_numpy(array).to(device) for array in inputs)))
-    if units.rests_on_zero.any():
-        output = output._replace(quantiles=_snapped_to_zero(output.quantiles, windows, units))
+    output, units = forecast_windows(prior, windows, steps, period, references)
+    output = output._replace(
+        quantiles=with_zeros(output.quantiles, windows, units, period, references)
+    )
     doubt = np.zeros(steps.shape)
     for path in paths:
         if path.doubt is not None:

@@ -40,6 +40,11 @@ def order_statistics(windows: np.ndarray, levels: Sequence[float]) -> np.ndarray
     return ordered[np.arange(len(windows))[:, None], (last * np.array(levels) + 0.5).astype(int)]
 
 
+def is_whole(windows: np.ndarray) -> np.ndarray:
+    """Mark, as (window, 1), the windows whose real values are all whole numbers."""
+    return ~(np.floor(windows) < windows).any(1, keepdims=True)
+
+
 def bridge_gaps(windows: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Fill each gap with the value before it, or with the window's first value."""
     if seen.all():

@@ -8,6 +8,7 @@ from sktime_glide.preprocessing.outliers import outlier_sizes
 from sktime_glide.preprocessing.seasons import fold
 from sktime_glide.preprocessing.windows import (
     bridge_gaps,
+    is_whole,
     median_of_five,
     moving_sum,
     order_statistics,
@@ -66,7 +67,7 @@ def standardise(windows: np.ndarray, period: float) -> Standardised:
     outliers = outlier_sizes(raw, seen, period)
     clean, weight = raw - outliers, seen.astype(np.float32)
     positive = ~((windows < 0) & (outliers == 0)).any(1, keepdims=True)
-    whole = ~(np.floor(windows) < windows).any(1, keepdims=True)
+    whole = is_whole(windows)
     zero = _rescale(0 * median, median, unit)
     clean = np.maximum(clean, np.where(positive, zero, -np.inf))
     mean = np.einsum("wt,wt->w", clean, weight)[:, None] / weight.sum(1, keepdims=True)

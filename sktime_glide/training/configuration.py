@@ -7,6 +7,7 @@ from sktime_glide.model.analogues import analogue_reach
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.prior_stage import LONGEST_SILENCE
 from sktime_glide.preprocessing.covariates import less_linear_effects
+from sktime_glide.preprocessing.growth import raised, straightening_power
 from sktime_glide.preprocessing.innovations import LONGEST_HOLD, LONGEST_LAG, location_and_range
 from sktime_glide.preprocessing.periods import choose_periods
 from sktime_glide.prior.config import PriorConfig
@@ -34,7 +35,9 @@ def find_periods(rows: RowBuffer, settings: ModelSettings) -> list[float]:
         return sorted(settings.periods)
     (length, n), known = rows.values.shape, settings.known & ~settings.static
     series, recent = np.arange(0, n, -(-n // _PERIOD_SERIES)), slice(-_PERIOD_ROWS, None)
-    z = _standardised(rows.values[recent, series].T)
+    values = rows.values[recent, series].T
+    # Under steady growth, the last cycles would drown all the others.
+    z = _standardised(raised(values, straightening_power(values, 1)))
     periods = choose_periods(z.T, settings.calendar_periods)
     if periods or not known.any():
         return periods

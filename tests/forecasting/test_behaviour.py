@@ -118,12 +118,25 @@ def test_only_a_series_that_has_never_been_negative_is_kept_above_zero():
     assert forecaster.predict_quantiles(alpha=1e-9)["a"].min(axis=None) < 0
 
 
-@pytest.mark.xfail(reason="the prior damps steady exponential growth: its error here is 0.068")
 def test_growth_in_proportion_to_the_level():
     t = np.arange(252)
     y = pd.Series(np.exp(t / 70 + 0.5 * np.sin(t * np.pi / 6) + 0.02 * noise(252, 1)["s0"]))
     forecast = GLIDEForecaster(fh=12, random_state=0).fit(y[:240]).predict()
     assert np.abs(forecast / y[240:] - 1).mean() < 0.06
+
+
+@pytest.mark.parametrize("counted", [False, True])
+def test_fast_growth_keeps_its_season_its_pace_and_honest_intervals(counted):
+    t = np.arange(132)[:, None]
+    y = 100 * np.exp(0.04 * t + 0.4 * np.sin(t * np.pi / 6) + 0.03 * noise(132, 4))
+    y = y.round() if counted else y
+    model = GLIDEForecaster(fh=12, random_state=0).fit(y[:120])
+    assert model.sp_ == [12]
+    assert np.abs(model.predict() / y[120:] - 1).mean(axis=None) < 0.06
+    low, high = model.predict_interval(coverage=0.8).to_numpy().reshape(12, 4, 2).transpose(2, 0, 1)
+    assert ((low < y[120:]) & (y[120:] < high)).mean(axis=None) > 0.65 and (high < 1.5 * low).all()
+    assert (high % 1 == 0).all() == counted
+    assert np.isfinite(model.predict_quantiles(fh=[5000], alpha=0.999)).all(axis=None)
 
 
 def test_the_final_model_learns_from_the_validation_rows():

@@ -110,7 +110,7 @@ class Maker(NamedTuple):
                 *terms, rows.values[block], recency, self.block, self.most, self.window
             )
             if yearly and rows.dates:
-                by_date.append(date_effects(fit.residuals, rows.dates))
+                by_date.append(date_effects(rows.values[block], fit.residuals, rows.dates))
             fits.append(fit._replace(residuals=fit.residuals[:, :0]))
         fit = Fit(*map(np.concatenate, zip(*fits, strict=True)))
         return Fitted(

@@ -11,7 +11,7 @@ SINGLE_YEAR_SHARE = 0.6  # of an effect that was seen only once, and may not com
 MEDIAN_TO_DEVIATION = 1.48
 
 
-def date_effects(residuals: np.ndarray, dates: Dates) -> np.ndarray:
+def date_effects(values: np.ndarray, residuals: np.ndarray, dates: Dates) -> np.ndarray:
     """Return (series, date): the median over the years of each date's mean residual, if clear."""
     starts, seen = (
         np.flatnonzero(np.diff(dates.day, prepend=dates.day[0] - 1)),
@@ -31,4 +31,7 @@ def date_effects(residuals: np.ndarray, dates: Dates) -> np.ndarray:
     effect = np.nan_to_num(np.clip(0, below, above)).reshape(years.shape)
     deviation = MEDIAN_TO_DEVIATION * order_statistics(np.abs(daily), (0.5,))
     clear = np.abs(effect) > deviation * (LEAST_LIMIT + SINGLE_YEAR_LIMIT / years.clip(1))
+    # Every sale of a series that is mostly zero stands out, so its date must come again.
+    mostly_zero = order_statistics(np.abs(values), (0.5,)) == 0
+    clear &= (years > 1) | ~mostly_zero
     return effect * clear * np.where(years == 1, SINGLE_YEAR_SHARE, 1).astype(np.float32)
