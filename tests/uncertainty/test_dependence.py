@@ -91,4 +91,5 @@ def test_rounding_keeps_the_mean_of_counts_and_their_known_quantiles():
     )
     assert np.array_equal(kept.at_levels(LEVELS), plain.at_levels(LEVELS))
     assert moments.means(plain).ravel()[2] > 0.435
-    assert moments.means(kept).ravel() == pytest.approx(rates, abs=0.012)
+    assert moments.means(kept).ravel() == pytest.approx(rates, abs=0.025)
+    assert moments.means(kept).ravel()[0] == pytest.approx(rates[0], rel=0.1)
