@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktime_glide._checks import check_integer
+from sktime_glide._checks import check_integer, resolve_seed
 from sktime_glide.benchmarking.tasks import stride_through_cycles
 from sktime_glide.benchmarking.windowed import (
     PATIENCE,
@@ -20,7 +20,6 @@ from sktime_glide.benchmarking.windowed import (
     periods_of,
     validation_rows,
 )
-from sktime_glide.forecasting.parameters import resolve_seed
 from sktime_glide.frames.buffer import padded
 from sktime_glide.frames.covariates import as_names
 from sktime_glide.frames.labelled import LabelledRows

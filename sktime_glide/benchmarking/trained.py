@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sktime_glide._checks import check_choice, check_integer
+from sktime_glide._checks import check_choice, check_integer, resolve_seed
 from sktime_glide.benchmarking import networks
 from sktime_glide.benchmarking.networks.problem import Problem
 from sktime_glide.benchmarking.windowed import (
@@ -18,7 +18,7 @@ from sktime_glide.benchmarking.windowed import (
     periods_of,
     validation_rows,
 )
-from sktime_glide.forecasting.parameters import resolve_device, resolve_seed
+from sktime_glide.forecasting.parameters import resolve_device
 from sktime_glide.frames.buffer import padded
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.graphs.similarity import nearest_neighbours, similarity_matrix

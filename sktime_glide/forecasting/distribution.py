@@ -11,7 +11,7 @@ from sktime_glide._checks import RandomState, check_integer, resolve_rng
 from sktime_glide.forecasting.adapter import distribution_base
 from sktime_glide.frames.index import product
 from sktime_glide.uncertainty import moments, probabilities
-from sktime_glide.uncertainty.marginals import Distribution, Marginals
+from sktime_glide.uncertainty.marginals import KNOTS, Distribution, Marginals
 
 _Base: Any = distribution_base()
 _EXACT = ["mean", "var", "energy", "ppf", "cdf", "pdf", "log_pdf"]
@@ -19,9 +19,16 @@ _EXACT = ["mean", "var", "energy", "ppf", "cdf", "pdf", "log_pdf"]
 
 def packed(distribution: Distribution) -> np.ndarray:
     """Return (origin, series, step, field): the quantiles, a flag for counts, and the limits."""
-    marginals = distribution.marginals
-    rest = np.broadcast_arrays(marginals.median, marginals.counts, *distribution[1:])[1:]
+    marginals, low, high = distribution
+    rest = [np.broadcast_to(x, marginals.median.shape) for x in (marginals.counts, low, high)]
     return np.concatenate([marginals.quantiles, np.stack(rest, -1)], -1)
+
+
+def unpacked(cells: np.ndarray) -> Distribution:
+    """Undo :func:`packed`, treating each cell as a series with one origin and one step."""
+    quantiles, rest = np.split(cells.reshape(1, -1, 1, cells.shape[-1]), [len(KNOTS)], -1)
+    counts, low, high = np.moveaxis(rest, -1, 0)
+    return Distribution(Marginals(quantiles, 0 * counts, counts > 0, counts < 0), low, high)
 
 
 class ForecastDistribution(_Base):
@@ -75,14 +82,6 @@ class ForecastDistribution(_Base):
     def _iat(self, rowidx: Any = None, colidx: Any = None) -> "ForecastDistribution":
         return type(self)(self.cells[rowidx, colidx], np.asarray(self.places[rowidx, colidx]))
 
-    def _flat(self) -> Distribution:
-        """Treat each cell as a series, with one origin and one step."""
-        cells = self.cells.reshape(1, -1, 1, self.cells.shape[-1])
-        counts, low, high = np.moveaxis(cells[..., -3:], -1, 0)
-        return Distribution(
-            Marginals(cells[..., :-3], 0 * counts, counts > 0, counts < 0), low, high
-        )
-
     def _labelled(self, values: np.ndarray) -> Any:
         values = values.reshape(self.places.shape)
         return values[()] if self.index is None else pd.DataFrame(values, self.index, self.columns)
@@ -97,16 +96,16 @@ class ForecastDistribution(_Base):
             chosen = self._iloc(rows, columns)
         x = np.broadcast_to(np.asarray(x, float), chosen.places.shape).reshape(1, -1, 1)
         return chosen._labelled(
-            np.where(x == x, function(chosen._flat(), np.nan_to_num(x)), np.nan)
+            np.where(x == x, function(unpacked(chosen.cells), np.nan_to_num(x)), np.nan)
         )
 
     def mean(self) -> Any:
         """Return the means, as ``predict_mean`` does."""
-        return self._labelled(moments.means(self._flat()))
+        return self._labelled(moments.means(unpacked(self.cells)))
 
     def var(self) -> Any:
         """Return the variances, as ``predict_var`` does."""
-        return self._labelled(moments.variances(self._flat()))
+        return self._labelled(moments.variances(unpacked(self.cells)))
 
     def ppf(self, p: Any) -> Any:
         """Return the quantiles at levels ``p``, as ``predict_quantiles`` does."""
@@ -132,7 +131,7 @@ class ForecastDistribution(_Base):
     def energy(self, x: Any = None) -> Any:
         """Return the mean distance of a draw from ``x``, or from another draw, summed by row."""
         if x is None:
-            each = self._labelled(probabilities.mean_distance(self._flat()))
+            each = self._labelled(probabilities.mean_distance(unpacked(self.cells)))
         else:
             each = self._apply(probabilities.mean_distance, x)
         return each if self.index is None else each.sum(axis=1, skipna=False).to_frame("energy")
@@ -145,7 +144,7 @@ class ForecastDistribution(_Base):
             scores = rng.standard_normal((self.places.size, count))
         else:
             scores = self.draw(count, rng).reshape(-1, count)[self.places.ravel()]
-        values = self._flat().at_scores(scores[None, :, None])[0, :, 0].T
+        values = unpacked(self.cells).at_scores(scores[None, :, None])[0, :, 0].T
         if n_samples is None:
             return self._labelled(values)
         if self.index is None:

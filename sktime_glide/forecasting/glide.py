@@ -70,7 +70,7 @@ class GLIDEForecaster(
         The most optimiser steps in ``fit``. By default a few hundred, and none where too few
         rows can be held out to judge them. Also the steps of ``pretrain``, by default 120.
     batch_size : int, optional
-        Forecast origins in a step. By default about 384 divided by the number of series.
+        Forecast origins in a step. By default about 288 divided by the number of series.
     learning_rate : float, default=0.003
         The peak rate.
     validation_fraction : float, default=0.1

@@ -172,16 +172,17 @@ class JointForecasts(QuantileForecaster):
 
     def _distribution(self, fh: ForecastingHorizon, X: pd.DataFrame | None, marginal: bool) -> Any:
         # Importing skpro is slow, so it waits until a distribution is asked for.
-        from sktime_glide.forecasting.distribution import ForecastDistribution, packed
+        from sktime_glide.forecasting.distribution import ForecastDistribution, packed, unpacked
 
         rows, layout, draw = self._store.rows(fh), self._store.layout, None
         history = self._store.ahead(X, rows, self._horizon)
         cells = self._at_rows(history, rows, partial(self._summarised, summary=packed))
-        self._finite(cells[..., :-2])
+        self._finite(unpacked(cells).marginals.quantiles)
         table = layout.frame(cells, rows, pd.RangeIndex(len(layout.columns) * cells.shape[-1]))
         places = np.arange(len(layout.series) * len(rows)).reshape(-1, len(rows)).T
         if not marginal:
-            draw = partial(sampling.draw_scores, *self._joint(rows, X)[1:])
+            _, dependence, steps = self._joint(rows, X)
+            draw = partial(sampling.draw_scores, dependence, steps)
         return ForecastDistribution(
             table.to_numpy().reshape(len(table), len(layout.columns), -1),
             layout.frame(places, rows).to_numpy(),

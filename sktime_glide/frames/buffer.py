@@ -48,6 +48,12 @@ class RowBuffer:
         """Whether any value has been dropped."""
         return not np.isnan(self.lowest).all()
 
+    def at(self, rows: np.ndarray) -> np.ndarray:
+        """Return (origin, series, step) values at (origin, step) rows; NaN where not held."""
+        held = (rows >= self.start) & (rows < self.stop)
+        values = self.values[(rows - self.start) * held]
+        return np.where(held[..., None], values, np.nan).swapaxes(1, 2)
+
     def since(self, start: int) -> "RowBuffer":
         """Drop the rows before ``start``."""
         cut = start - self.start

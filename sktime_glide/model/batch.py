@@ -12,13 +12,14 @@ from sktime_glide.model.analogues import analogue_forecasts
 from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.graph_stage import Related
 from sktime_glide.model.prior_stage import PriorForecast
-from sktime_glide.model.proposals import Standardised, graph_moves, proposals, standardised
+from sktime_glide.model.proposals import OnGraphScale, graph_moves, on_graph_scale, proposals
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.blocks import compress
 from sktime_glide.preprocessing.covariates import LONGEST_FADE
 from sktime_glide.prior.config import MEDIAN
 
 CHANGE_LAGS, INNOVATION_LAGS = [-2, -3, -5, -9], [-1, -2, -3, -4]
+_NEWEST_INNOVATION = len(CHANGE_LAGS)  # its place in a node's state: the changes, then those
 NEIGHBOUR_ORDERS = 2
 USUAL_ROWS = 25  # series are compared less their medians over these, so a lasting gap is no news
 LARGEST_ANOMALY = 5.0  # in the series' scales
@@ -47,7 +48,7 @@ def _bounded(anomalies: np.ndarray) -> np.ndarray:
 
 
 def _from_neighbours(
-    static: Edges, orders: int, state: np.ndarray, anomalies: np.ndarray, prior: Standardised
+    static: Edges, orders: int, state: np.ndarray, anomalies: np.ndarray, prior: OnGraphScale
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Return candidates and features from the paths of the static graph.
 
@@ -63,7 +64,7 @@ def _from_neighbours(
     for _ in range(orders):
         mixed = static.mix(mixed)
         recent, newest, later = np.split(mixed, [state.shape[-1], state.shape[-1] + 1], -1)
-        surprise = recent[..., len(CHANGE_LAGS), None] * prior.whitener.noise
+        surprise = recent[..., _NEWEST_INNOVATION, None] * prior.whitener.noise
         candidates += [later - ahead, later - newest, np.broadcast_to(surprise, ahead.shape)]
         features.append(recent)
     return candidates, features
@@ -87,7 +88,7 @@ def make_batch(
     first = int(origins[0]) - LONGEST_FADE - context.COVARIATE_SPAN
     rows = source.observe(config, first, int(origins[-1]), max(int(steps.max()), config.horizon))
     targets = origins[:, None] + steps - 1 - rows.start
-    prior, signals = standardised(config, own, related, source, origins, steps), related.signals
+    prior, signals = on_graph_scale(config, own, related, source, origins, steps), related.signals
     whitener, units = prior.whitener, own.units
     anomalies, ahead = _bounded(signals.anomalies), _bounded(prior.anomaly)
     # The features hold no level, which would be unlike any in training once a series has drifted.

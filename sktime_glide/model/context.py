@@ -11,6 +11,7 @@ from sktime_glide.references.base import Observations
 HARMONICS, MOST_SLOTS = 3, 24  # of a cycle
 COVARIATE_SPAN = 3  # rows on each side of a step over which covariates are also averaged
 MOST_PAST_COVARIATES, CATEGORY_BUCKETS = 12, 16
+PAST_LAGS = 2  # of the changes and of the innovations of each
 LARGEST_COVARIATE = 5.0  # in deviations
 
 
@@ -19,7 +20,7 @@ def past_covariates(config: ModelConfig, state: list[np.ndarray], n: int) -> lis
     if not config.past:
         return []
     shaped = [x[:, n:].reshape(len(x), -1, len(config.past), x.shape[-1]) for x in state]
-    return [x[:, :, :MOST_PAST_COVARIATES, :2].reshape(*x.shape[:2], -1) for x in shaped]
+    return [x[:, :, :MOST_PAST_COVARIATES, :PAST_LAGS].reshape(*x.shape[:2], -1) for x in shaped]
 
 
 def attributes(config: ModelConfig, source: Source, origins: int) -> list[np.ndarray]:
@@ -77,10 +78,8 @@ def known_covariates(
         return fit_covariate_scaler(chosen(source.before(config, anchor, config.graph_memory)))
 
     z = source.memo.get("covariate scaler", anchor, fit).transform(chosen(rows))[0]
-    z, last = (
-        z.clip(-LARGEST_COVARIATE, LARGEST_COVARIATE),
-        (origins + config.horizon - 1 - rows.start)[:, None],
-    )
+    z = z.clip(-LARGEST_COVARIATE, LARGEST_COVARIATE)
+    last = (origins + config.horizon - 1 - rows.start)[:, None]
     before = moving_sum(z.astype(float), targets - COVARIATE_SPAN, COVARIATE_SPAN) / COVARIATE_SPAN
     later = np.minimum(
         targets[..., None] + np.arange(1, COVARIATE_SPAN + 1), np.maximum(last, targets)[..., None]

@@ -99,9 +99,8 @@ class FittedModel:
             log = self.logged(source, origins)
             periods = self.predictor.config.periods
             factors = widening(log, self.schedule, source.buffer, origins, steps, periods)
-            marginals = marginals.widened(
-                np.where(marginals.mostly_zero, 1, factors)
-            ).for_rounding()
+            factors = np.where(marginals.mostly_zero, 1, factors)
+            marginals = marginals.widened(factors).for_rounding()
         return Distribution(marginals, *self._limits(source.buffer, origins, marginals))
 
     def _limits(
@@ -109,13 +108,11 @@ class FittedModel:
     ) -> tuple[np.ndarray, np.ndarray]:
         first, last = origins[[0, -1]] - rows.start
         lowest = np.fmin(rows.lowest, least(rows.values[:first])) if first else rows.lowest
-        lowest = np.fmin.accumulate(np.vstack([lowest, rows.values[first:last]]))[
-            origins - origins[0]
-        ]
+        so_far = np.fmin.accumulate(np.vstack([lowest, rows.values[first:last]]))
+        lowest = so_far[origins - origins[0]]
         # A series with no values yet takes the sign of the others.
         lowest = np.where(np.isnan(lowest), np.fmin.reduce(lowest, 1, keepdims=True), lowest)
         floor = np.where((lowest >= 0)[..., None] | marginals.rests_on_zero, 0, -np.inf)
         low, high = self.bounds[:, None, :, None]
-        return np.where(np.isnan(low), np.minimum(floor, high), low), np.broadcast_to(
-            high, floor.shape
-        )
+        low = np.where(np.isnan(low), np.minimum(floor, high), low)
+        return low, np.broadcast_to(high, floor.shape)

@@ -20,10 +20,12 @@ FAMILIAR, UNFAMILIAR = 1.1, 1.5  # multiples of the envelope
 LEAST_ENVELOPE = 0.5
 LARGEST_STRETCH = 3.0  # of a gap's logarithm
 SPREAD_LEVEL = 0.9  # the paper's network gives the distances to this quantile and its opposite
-_GAPS = np.arange(len(LEVELS) - 1)
+LEAST_SPREAD_UNIT = 0.1  # of the window's scale, where a series' usual change is smaller
+_GAPS, _INNER_GAPS = np.arange(len(LEVELS) - 1), 4  # the inner ones, on each side, span 80%
+_CENTRAL_GAPS = slice(LEVELS.index(0.3), LEVELS.index(0.7))  # the unit of the median's shift
 # Which gaps between quantiles each of the correction's last three outputs stretches.
 _STRETCHED = np.array(
-    [_GAPS < MEDIAN, _GAPS >= MEDIAN, np.abs(_GAPS - MEDIAN + 0.5) > 4], np.float32
+    [_GAPS < MEDIAN, _GAPS >= MEDIAN, np.abs(_GAPS - MEDIAN + 0.5) > _INNER_GAPS], np.float32
 )
 
 
@@ -61,12 +63,14 @@ class LocalModel(nn.Module):
         return SparseGraph(batch.sources, batch.weights).fastest() if self.kind else None
 
 
+def sparse_graph(edges: Edges, device: torch.device) -> SparseGraph:
+    """Return edges as tensors."""
+    return SparseGraph(*(torch.tensor(x, device=device) for x in (edges.sources, edges.weights)))
+
+
 def layer_graph(edges: Edges | None, device: torch.device) -> Any:
     """Return a static graph in the form that the GLIDE layer multiplies by."""
-    if edges is None:
-        return None
-    sources, weights = (torch.tensor(part, device=device) for part in edges[:2])
-    return SparseGraph(sources, weights).fastest()
+    return edges and sparse_graph(edges, device).fastest()
 
 
 def _candidate_sizes(batch: Batch) -> Tensor:
@@ -118,9 +122,15 @@ class Correction(LocalModel):
         gated, shape = self.network(*inputs, (static, self.dynamic(batch)), series)
         gaps = batch.quantiles.diff()
         median = batch.quantiles[..., MEDIAN] + gated
-        median = median + shape[..., 0] * gaps[..., MEDIAN - 2 : MEDIAN + 2].sum(-1)
+        median = median + shape[..., 0] * gaps[..., _CENTRAL_GAPS].sum(-1)
         stretch = (shape[..., 1:] @ self.stretched).clamp(-LARGEST_STRETCH, LARGEST_STRETCH)
         return quantiles_around(median, gaps * stretch.exp())
+
+
+def _usual_changes(windows: Tensor) -> Tensor:
+    """Return each series' mean change from row to row or, if that is more, across a window."""
+    across = (windows[..., -1] - windows[..., 0]).abs().mean(0)
+    return windows.diff().abs().mean((0, 2)).maximum(across)
 
 
 class PaperModel(LocalModel):
@@ -129,10 +139,17 @@ class PaperModel(LocalModel):
     widths: Tensor  # (series, 1, step), the spreads before training
     multipliers: Tensor  # (level,), each quantile's distance from the median, in spreads
 
-    def __init__(self, config: ModelConfig, n_series: int, generator: torch.Generator) -> None:
+    def __init__(
+        self,
+        config: ModelConfig,
+        n_series: int,
+        generator: torch.Generator,
+        windows: Tensor | None = None,
+    ) -> None:
+        """Measure each series' usual change on ``windows``, unless saved weights will give it."""
         super().__init__(config, n_series, generator)
         shape = config.window_length, config.horizon, config.hidden_size, config.path_order
-        self.norm = WindowNorm(torch.ones(n_series))
+        self.norm = WindowNorm(torch.ones(n_series) if windows is None else _usual_changes(windows))
         self.network = GLIDENetwork(n_series, *shape, generator=generator)
         self.register_buffer("widths", torch.ones(n_series, 1, config.horizon))
         logistic = torch.tensor(LEVELS).logit() / torch.tensor(SPREAD_LEVEL).logit()
@@ -142,7 +159,7 @@ class PaperModel(LocalModel):
         """Return (origin, series, step, level), for steps up to the horizon."""
         normalised, _, scale = self.norm(batch.window)
         change, spreads = self.network(normalised, static, self.dynamic(batch))
-        unit = (scale * torch.maximum(self.norm.typical, 0.1 * scale)).sqrt()
+        unit = (scale * torch.maximum(self.norm.typical, LEAST_SPREAD_UNIT * scale)).sqrt()
         below, above = (spreads * unit[..., None] * self.widths)[..., None].unbind(-3)
         distances = self.multipliers * torch.where(self.multipliers < 0, below, above)
         quantiles = (change * scale)[..., None] + distances

@@ -42,9 +42,11 @@ class Memo:
     def for_rows(self, rows: RowBuffer) -> "Memo":
         """Return a new memo of the results that still hold for these rows."""
         same = _BEFORE_ALL if self.rows is None else first_difference(self.rows, rows)
-        return Memo(
-            rows, {key: kept for key, kept in self.results.copy().items() if key[1] <= same}
-        )
+        return self.until(same, rows)
+
+    def until(self, stop: int, rows: RowBuffer) -> "Memo":
+        """Return a new memo for ``rows``, of the results that read only those before ``stop``."""
+        return Memo(rows, {key: one for key, one in self.results.copy().items() if key[1] <= stop})
 
     def get(self, name: Hashable, stop: int, compute: Callable[[], T]) -> T:
         """Return a result that reads only the rows before ``stop``."""

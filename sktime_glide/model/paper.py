@@ -8,7 +8,6 @@ import torch
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.batch import Batch
 from sktime_glide.model.local import layer_graph
-from sktime_glide.model.memo import Memo
 from sktime_glide.model.predictor import Inputs, Predictor
 from sktime_glide.model.proposals import PROPOSALS
 from sktime_glide.model.rows import Source
@@ -75,9 +74,7 @@ class PaperPredictor(Predictor):
         """Feed medians back in; the widest intervals grow on with the root of the step."""
         horizon, rows = self.config.horizon, source.buffer.until(origin)
         every_step = np.arange(1, horizon + 1)[None]
-        memo = Memo(
-            rows, {key: kept for key, kept in source.memo.results.items() if key[1] <= origin}
-        )
+        memo = source.memo.until(origin, rows)
         parts: list[Marginals] = []
         while len(parts) * horizon < steps.max():
             rows = rows.since(rows.stop - self.config.context)

@@ -15,7 +15,7 @@ from sktime_glide.model.config import ModelConfig
 from sktime_glide.model.graph_stage import GraphFit, Related, fade, fitted_graphs, relate
 from sktime_glide.model.local import LocalModel, layer_graph
 from sktime_glide.model.prior_stage import SHORT_WINDOW, PriorForecast, clock_stride, prior_forecast
-from sktime_glide.model.proposals import graph_moves, proposals, standardised
+from sktime_glide.model.proposals import graph_moves, on_graph_scale, proposals
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.lagged import LaggedGraph
 from sktime_glide.preprocessing.windows import blocks
@@ -146,7 +146,7 @@ class Predictor:
         if not (self.lagged or fit.spillover or fit.leads.weights.any()):
             return own.output.quantiles
         related = self.related(source, origins, steps)
-        prior = standardised(config, own, related, source, origins, steps)
+        prior = on_graph_scale(config, own, related, source, origins, steps)
         proposed = proposals(graph_moves(config, prior, related, steps), prior, related)
         return self.moved(own.output.quantiles, torch.from_numpy(proposed).to(self.device))
 
@@ -177,5 +177,7 @@ class Predictor:
                 self._forecast_group(source, o, np.tile(part, (len(o), 1))) for o in groups
             ]
             by_steps.append(Marginals(*map(np.concatenate, zip(*by_origins, strict=True))))
-        quantiles, doubt = (np.concatenate([one[k] for one in by_steps], 2) for k in (0, 1))
-        return by_steps[0]._replace(quantiles=quantiles, doubt=doubt)
+        return by_steps[0]._replace(
+            quantiles=np.concatenate([one.quantiles for one in by_steps], 2),
+            doubt=np.concatenate([one.doubt for one in by_steps], 2),
+        )

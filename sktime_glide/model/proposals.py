@@ -21,7 +21,7 @@ SHIFT_ROWS, SHIFT = 5, (1.0, 2.0)  # likewise for the median of the newest rows,
 LEAST_WIDTH = 1e-4
 
 
-class Standardised(NamedTuple):
+class OnGraphScale(NamedTuple):
     """The prior's forecast on the graphs' scale, which is each series' own and not its window's."""
 
     whitener: Whitener
@@ -39,14 +39,14 @@ class Standardised(NamedTuple):
         return ((values[..., 1:] - values[..., :1]) / unit).clip(-1e9, 1e9).astype(np.float32)
 
 
-def standardised(
+def on_graph_scale(
     config: ModelConfig,
     own: PriorForecast,
     related: Related,
     source: Source,
     origins: np.ndarray,
     steps: np.ndarray,
-) -> Standardised:
+) -> OnGraphScale:
     """Put the prior's forecast of (origin, step) steps on the graphs' scale."""
     whitener, units = related.fit.whitener.first(own.empty.shape[1]), own.units
     first = int(origins[0])
@@ -57,11 +57,11 @@ def standardised(
     median = whitener.forward(units.centre + units.scale * quantiles[..., MEDIAN].numpy())
     anomaly = median - whitener.season(positions).swapaxes(0, 1)
     width = interval_width(quantiles).numpy() + LEAST_WIDTH
-    return Standardised(whitener, positions, median, anomaly, width, units.scale)
+    return OnGraphScale(whitener, positions, median, anomaly, width, units.scale)
 
 
 def graph_moves(
-    config: ModelConfig, prior: Standardised, related: Related, steps: np.ndarray
+    config: ModelConfig, prior: OnGraphScale, related: Related, steps: np.ndarray
 ) -> np.ndarray:
     """Return (origin, series, step, move) in widths: ``PROPOSALS``, then the linear forecast."""
     trailing = 0 * prior.anomaly if related.trailing is None else related.trailing - prior.anomaly
@@ -70,7 +70,7 @@ def graph_moves(
     return prior.in_widths([related.leads.sum(2), trailing, related.spillover, linear])
 
 
-def proposals(moves: np.ndarray, prior: Standardised, related: Related) -> np.ndarray:
+def proposals(moves: np.ndarray, prior: OnGraphScale, related: Related) -> np.ndarray:
     """Return (origin, series, step, proposal) in the window's units, from ``graph_moves``."""
     bounded, linear = moves[..., :-1].clip(-LARGEST_PROPOSAL, LARGEST_PROPOSAL), moves[..., -1:]
     apart = ramp(np.abs(linear), *DISAGREEMENT)

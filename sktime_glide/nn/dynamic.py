@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+_FASTEST_WAVE = 100  # radians for each unit of the input
+
 
 def bound_graph(graph: Tensor) -> Tensor:
     """Scale down each row whose absolute sum exceeds one, so that no power of the graph grows."""
@@ -50,7 +52,7 @@ class RandomGraph(nn.Module):
     def __init__(self, n_series: int, generator: torch.Generator | None = None) -> None:
         super().__init__()
         waves = torch.rand(2, n_series, n_series, generator=generator, dtype=torch.float32)
-        self.register_buffer("waves", 100 * waves.to(torch.get_default_dtype()))
+        self.register_buffer("waves", _FASTEST_WAVE * waves.to(torch.get_default_dtype()))
 
     def forward(self, window: Tensor) -> Tensor:
         """Turn (batch, series, time) windows into (batch, target, source) graphs."""

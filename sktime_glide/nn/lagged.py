@@ -12,6 +12,11 @@ _PARENTS = 5  # the most sources of one target in a sparse estimate
 _DENSE_RIDGE = 2.0
 _DENSE_SOURCES = 96  # with more, no window has the rows for a dense estimate
 _RECENT = (1, 2, 4, 8, 16)  # spans over which each estimate's newest errors are averaged
+_GATE_WIDTH = 32
+_LEAST_SIZE, _LARGEST_LOG_SIZE = (
+    0.05,
+    6,
+)  # of the gate's inputs, in usual squared errors
 
 
 class LaggedGraph(nn.Module):
@@ -46,7 +51,9 @@ class LaggedGraph(nn.Module):
         self.register_buffer("spans", spans, False)
         features = 2 * (estimates * (len(_RECENT) + 1) + len(_RECENT))
         self.gate = nn.Sequential(
-            Dense(features, 32, generator), nn.SiLU(), Dense(32, estimates + 1, generator)
+            Dense(features, _GATE_WIDTH, generator),
+            nn.SiLU(),
+            Dense(_GATE_WIDTH, estimates + 1, generator),
         )
 
     def forward(self, window: Tensor) -> Tensor:
@@ -80,4 +87,5 @@ class LaggedGraph(nn.Module):
         sizes = torch.cat([sizes, newest_y.square() @ self.spans], -1)
         unit = noise[:, len(WIDTHS) // 2] + 1e-8
         shared = (sizes.mean(1, keepdim=True) / unit.mean(1, keepdim=True)).expand_as(sizes)
-        return graphs, (torch.cat([sizes / unit, shared], -1) + 0.05).log().clamp(max=6)
+        relative = torch.cat([sizes / unit, shared], -1)
+        return graphs, (relative + _LEAST_SIZE).log().clamp(max=_LARGEST_LOG_SIZE)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 LIMIT = 10.0
+MOVE_WEIGHT, TYPICAL_WEIGHT = 3, 0.1  # in the scale
 
 
 def rescale(x: Tensor, scale: Tensor) -> Tensor:
@@ -32,6 +33,6 @@ class WindowNorm(nn.Module):
 
     def forward(self, window: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the normalised (batch, series, time) window, its last value and its scale."""
-        last = window[..., -1:]
-        scale = torch.add(0.1 * self.typical, window.diff().abs().mean(-1, keepdim=True), alpha=3)
+        last, moves = window[..., -1:], window.diff().abs().mean(-1, keepdim=True)
+        scale = torch.add(TYPICAL_WEIGHT * self.typical, moves, alpha=MOVE_WEIGHT)
         return rescale(window - last, scale), last, scale

@@ -23,6 +23,7 @@ class PredictionLayer(nn.Module):
     """
 
     GAIN, GATE_GAIN = 0.3, 0.15
+    LOG_SPREAD_LIMITS = (-8, 6)
 
     def __init__(self, in_features: int, horizon: int, n_candidates: int = 0) -> None:
         super().__init__()
@@ -43,5 +44,5 @@ class PredictionLayer(nn.Module):
         if self.gates is not None and candidates is not None:
             gated = (self.gates(features).view_as(candidates) * candidates).sum(-2)
             forecast = torch.add(forecast, gated, alpha=self.GATE_GAIN)
-        spread = (self.GAIN * self.spread(features)).clamp(-8, 6).exp()
+        spread = (self.GAIN * self.spread(features)).clamp(*self.LOG_SPREAD_LIMITS).exp()
         return forecast, spread.unflatten(-1, (2, self.horizon))

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 DENSE_SERIES = 256  # up to here, a matrix product is faster than gathering
+_SERIES_A_SLOT = 16  # and so it is with fewer series than this for each slot
 
 
 class SparseGraph(NamedTuple):
@@ -22,7 +23,7 @@ class SparseGraph(NamedTuple):
     def fastest(self) -> "SparseGraph | Tensor":
         """Return the graph in the form that multiplies fastest."""
         n = self.sources.shape[-2]
-        if n > DENSE_SERIES and self.sources.shape[-1] < n // 16:
+        if n > DENSE_SERIES and self.sources.shape[-1] < n // _SERIES_A_SLOT:
             return self
         matrix = self.weights.new_zeros((*self.sources.shape[:-1], n))
         return matrix.scatter_add_(-1, self.sources, self.weights)

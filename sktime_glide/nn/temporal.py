@@ -6,6 +6,8 @@ from torch.nn import functional
 
 from sktime_glide.nn.dense import Dense
 
+_LONGEST_KERNEL = 8
+
 
 class GatedCausalConv(nn.Module):
     """``(x *d f) * sigmoid(x *d g)``, plus ``x`` itself where the channels match.
@@ -72,7 +74,7 @@ class TemporalStack(nn.Module):
         layers: list[GatedCausalConv] = []
         self.reach = 1
         while self.reach < window_length or not layers:
-            kernel = max(min(8, -(-window_length // self.reach)), 2)
+            kernel = max(min(_LONGEST_KERNEL, -(-window_length // self.reach)), 2)
             layers.append(
                 GatedCausalConv(channels if layers else 1, channels, kernel, self.reach, generator)
             )

@@ -11,6 +11,8 @@ from tqdm.auto import tqdm
 from sktime_glide.optimisation.optimiser import Optimiser
 
 _WARM_UP = 15
+_MEMORIES_A_CHECK = 5  # the averaged weights forget this many times over between validations
+_ANNEALING_RECORDS = 3
 
 
 class Record(NamedTuple):
@@ -61,7 +63,7 @@ class Trainer:
         noise that a steady rate leaves in them.
         """
         weights = self.optimiser.weights
-        average, forgetting = weights.clone(), min(5 / every, 1)
+        average, forgetting = weights.clone(), min(_MEMORIES_A_CHECK / every, 1)
         best, best_loss, best_step = weights.clone(), math.inf, 0
         for done in range(0, steps, every):
             step = min(done + every, steps)
@@ -82,7 +84,7 @@ class Trainer:
     def anneal(self, losses: Iterator[Tensor], steps: int, start: float = 1.0) -> None:
         """Train while the rate falls from ``start`` times its full value to zero."""
         rates = [start * (1 - step / steps) for step in range(steps)]
-        every = max(steps // 3, 1)
+        every = max(steps // _ANNEALING_RECORDS, 1)
         for done in range(0, steps, every):
             train_loss = self._advance(losses, rates[done : done + every])
             self.records.append(Record(self.optimiser.count, train_loss, math.nan))

@@ -7,6 +7,10 @@ import torch
 from torch import Tensor, nn
 
 _MATRIX_RATE = 3.0  # of Muon's steps, as a multiple of AdamW's rate
+_MEAN_RATE, _SQUARE_RATE, _NORM_RATE = 0.1, 0.01, 0.1  # at which the running averages forget
+_CLIP_NORMS, _UNCLIPPED_STEPS = 2, 5  # a gradient is clipped to this many usual norms, after those
+# The quintic of Jordan et al. 2024: the coefficients of x, of x^3 and of x^5.
+_LINEAR, _CUBIC, _QUINTIC, _ITERATIONS = 3.4445, -4.775, 2.0315, 3
 _TENSORS = ("weights", "mean", "square", "usual_norm")
 
 
@@ -53,17 +57,22 @@ class Optimiser:
         gradient = torch.cat([part.reshape(-1) for part in parts]).nan_to_num_(0, 0, 0)
         self.count += 1
         norm = gradient.norm() + 1e-12
-        allowed = torch.minimum(norm, 2 * self.usual_norm) if self.count > 5 else norm
-        self.usual_norm.lerp_(allowed, max(0.1, 1 / self.count))
-        self.mean.lerp_(gradient.mul_(allowed / norm), 0.1)
+        clips = self.count > _UNCLIPPED_STEPS
+        allowed = torch.minimum(norm, _CLIP_NORMS * self.usual_norm) if clips else norm
+        self.usual_norm.lerp_(allowed, max(_NORM_RATE, 1 / self.count))
+        self.mean.lerp_(gradient.mul_(allowed / norm), _MEAN_RATE)
         self.weights.mul_(1 - rate * self.decay)
 
         weights, means = self.weights.split(self.sizes), self.mean.split(self.sizes)
         for weight, mean, shape in zip(weights, means, self.shapes, strict=False):
             weight.view(shape).sub_(_orthogonal(mean.view(shape)), alpha=_MATRIX_RATE * rate)
-        self.square.lerp_(gradient[-self.sizes[-1] :].square_(), 0.01)
-        root = (self.square / (1 - 0.99**self.count)).add_(1e-16).sqrt_()
-        weights[-1].addcdiv_(means[-1], root, value=-rate / (1 - 0.9**self.count))
+        self.square.lerp_(gradient[-self.sizes[-1] :].square_(), _SQUARE_RATE)
+        root = (self.square / self._filled(_SQUARE_RATE)).add_(1e-16).sqrt_()
+        weights[-1].addcdiv_(means[-1], root, value=-rate / self._filled(_MEAN_RATE))
+
+    def _filled(self, rate: float) -> float:
+        """Return the weight that a running average has gathered since it started at zero."""
+        return 1 - (1 - rate) ** self.count
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
@@ -71,9 +80,8 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
     x = x.mT if tall else x
-    for _ in range(3):
+    for _ in range(_ITERATIONS):
         gram = x @ x.mT
-        x = torch.baddbmm(
-            x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
-        )
+        higher = torch.baddbmm(gram, gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+        x = torch.baddbmm(x, higher, x, beta=_LINEAR)
     return x.mT if tall else x

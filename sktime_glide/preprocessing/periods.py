@@ -11,6 +11,13 @@ SHORT_PERIOD = 128  # one this short, if the rows show it best, takes the place 
 HARMONICS = 4  # of a calendar cycle, that the cycle explains
 _SPANS = (1, 4, 16, 64)  # changes over these many rows are searched, for sharp and smooth cycles
 _SMALLEST_SCORES = (0.02, 0.005)  # for the first period, and for the second
+MOST_ROWS, _MOST_CELLS = 20_000, 600_000  # that are searched
+_FEWEST_CYCLES, _FEWEST_SECOND_CYCLES = 2.2, 6  # in the rows; a second period must show in more
+_LENGTH_DISCOUNT = 0.15  # a score falls as this power of its period, so that no multiple wins
+_LARGEST_CHANGE = 5  # in mean absolute ones
+_LAG_SHARE = 0.7  # of the rows: the longest lag of an autocorrelation
+_LAGS_SPANNED, _FEWEST_MULTIPLES, _MOST_MULTIPLES = 200, 20, 100
+_DOUBT, _HINT_DOUBT = 4, 2  # standard errors by which a score is marked down
 
 
 def find_periods(z: np.ndarray, hints: Sequence[int] = ()) -> list[int]:
@@ -20,9 +27,9 @@ def find_periods(z: np.ndarray, hints: Sequence[int] = ()) -> list[int]:
     them. Its pattern is then taken out, and the search repeated. The calendar's ``hints`` need
     less evidence than other periods, and a period within 3% of a hint becomes that hint.
     """
-    z = z[-20_000:]
-    z = z[:, :: -(-z.size // 600_000)]
-    longest = min(int(len(z) / 2.2), MAX_PERIOD)
+    z = z[-MOST_ROWS:]
+    z = z[:, :: -(-z.size // _MOST_CELLS)]
+    longest = min(int(len(z) / _FEWEST_CYCLES), MAX_PERIOD)
     spans = [span for span in _SPANS if 2 * span < longest]
     curves = [_autocorrelation(z[span:] - z[:-span], span) for span in spans]
     periods: list[int] = []
@@ -33,13 +40,13 @@ def find_periods(z: np.ndarray, hints: Sequence[int] = ()) -> list[int]:
             _scores(_without(curve, periods, span), noise, span, longest, hints)
             for span, (curve, noise) in zip(spans, curves, strict=True)
         ]
-        score = np.max(scores, axis=0) * np.arange(longest + 1).clip(1) ** -0.15
+        score = np.max(scores, axis=0) * np.arange(longest + 1).clip(1) ** -_LENGTH_DISCOUNT
         period = int(score.argmax())
         period = next((hint for hint in hints if abs(hint - period) <= SAME_PERIOD * hint), period)
         if score.max() < smallest or any(known % period == 0 for known in periods):
             break
         periods.append(period)
-        longest = min(len(z) // 6, longest)  # a second period must show in more cycles
+        longest = min(len(z) // _FEWEST_SECOND_CYCLES, longest)
     return periods
 
 
@@ -72,12 +79,13 @@ def _autocorrelation(changes: np.ndarray, span: int) -> tuple[np.ndarray, np.nda
     count = seen.sum(axis=0).clip(1)
     x = np.where(seen, changes - np.nansum(changes, axis=0) / count, 0)
     size = np.abs(x).sum(axis=0) / count
-    x = (x / np.where(size > 1e-6, size, np.inf)).clip(-5, 5).astype(np.float32)
+    x /= np.where(size > 1e-6, size, np.inf)
+    x = x.clip(-_LARGEST_CHANGE, _LARGEST_CHANGE).astype(np.float32)
     length = fft.next_fast_len(2 * len(x))
 
     def products(signal: np.ndarray) -> np.ndarray:
         power = np.abs(fft.rfft(signal.T.astype(np.float32), length)) ** 2
-        return fft.irfft(power.mean(axis=0), length)[: int(0.7 * len(x))].astype(float)
+        return fft.irfft(power.mean(axis=0), length)[: int(_LAG_SHARE * len(x))].astype(float)
 
     pairs = products(seen).clip(1)
     curve = products(x) / pairs
@@ -104,8 +112,9 @@ def _scores(
     period = np.arange(longest + 1).clip(1)
     skipped = (2 * span - 1) // period  # multiples at which the changes still overlap
     # Short periods must hold over many multiples, or a slowly fading oscillation would pass.
-    count = np.minimum((len(curve) - 1) // period - skipped, (200 // period).clip(20, 100)).clip(1)
-    multiple = np.arange(1, 101)
+    wanted = (_LAGS_SPANNED // period).clip(_FEWEST_MULTIPLES, _MOST_MULTIPLES)
+    count = np.minimum((len(curve) - 1) // period - skipped, wanted).clip(1)
+    multiple = np.arange(1, _MOST_MULTIPLES + 1)
     lags = np.minimum(period[:, None] * (skipped[:, None] + multiple), len(curve) - 1)
     used = multiple <= count[:, None]
     on_beat = (curve[lags] * used).sum(axis=1) / count
@@ -119,5 +128,5 @@ def _scores(
     peak = (on_beat >= np.roll(on_beat, 1)) & (on_beat >= np.roll(on_beat, -1))
     peak[2] = on_beat[2] >= on_beat[3]
     hinted = np.isin(period, hints)
-    score = excess - np.where(hinted, 2, 4) * error
+    score = excess - np.where(hinted, _HINT_DOUBT, _DOUBT) * error
     return np.where((peak | hinted) & (period >= 2), score, 0)

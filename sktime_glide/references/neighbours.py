@@ -14,6 +14,7 @@ CYCLES = 8
 SHORTEST_PERIOD, LONGEST_PERIOD = 32, 400
 LEAST_CYCLES = 1.5
 OWN_WEIGHT = 0.3  # as a correlation
+LARGEST_SWING = 0.97  # the quantile up to which swings count
 
 
 class Maker(NamedTuple):
@@ -38,10 +39,9 @@ class Maker(NamedTuple):
         lag = max(round(self.period / 4), 1)
         swings = np.abs(rows.values[:, lag:] - rows.values[:, :-lag])
         swings = np.pad(swings, [(0, 0), (1, 0)], constant_values=np.nan)
-        swings = np.minimum(swings, order_statistics(swings, (0.97,)))
-        return np.nansum(swings, 1, keepdims=True) / (swings == swings).sum(1, keepdims=True).clip(
-            1
-        )
+        swings = np.minimum(swings, order_statistics(swings, (LARGEST_SWING,)))
+        count = (swings == swings).sum(1, keepdims=True)
+        return np.nansum(swings, 1, keepdims=True) / count.clip(1)
 
     def path(self, sizes: np.ndarray, rows: Observations) -> Path:
         """Return the path."""

@@ -24,7 +24,7 @@ from sktime_glide.storage.state import Contents, reporting_damage
 from sktime_glide.training import fitting
 from sktime_glide.training.configuration import configure
 from sktime_glide.training.settings import ModelSettings, TrainingOptions
-from sktime_glide.training.shares import LOCAL_SHARES
+from sktime_glide.training.shares import no_evidence
 from sktime_glide.uncertainty.errors import ErrorLog, LogSchedule
 
 _TABLE_LOGITS = np.linspace(-6, 6, 49)  # of the levels at which version 1 tabulated its errors
@@ -68,8 +68,7 @@ def model(
     with_graph = replace(resolved, static_graph=static)
     trained = fitting.fit(store.history, store.dates, with_graph, options, shipped_prior())
     # The graph was given to keep it. Series that join later still find their own neighbours.
-    kind = settings.static_graph if isinstance(settings.static_graph, str | None) else "given"
-    config = replace(trained.predictor.config, static_graph=kind)
+    config = replace(trained.predictor.config, static_graph=settings.static_kind)
     return (
         replace(trained, predictor=replace(trained.predictor, config=config)),
         f"Its network has been trained anew on the {len(store.history.values)} rows that it "
@@ -117,7 +116,7 @@ def _paper_model(
         trained_until=rows.stop,
         bounds=settings.bounds,
         records=[Record(int(step), *losses) for step, *losses in arrays["training"].tolist()],
-        evidence=np.zeros((0, 1 + len(LOCAL_SHARES))),
+        evidence=no_evidence(),
     )
 
 

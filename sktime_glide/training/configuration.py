@@ -9,19 +9,20 @@ from sktime_glide.model.prior_stage import LONGEST_SILENCE
 from sktime_glide.preprocessing.covariates import less_linear_effects
 from sktime_glide.preprocessing.growth import raised, straightening_power
 from sktime_glide.preprocessing.innovations import LONGEST_HOLD, LONGEST_LAG, location_and_range
-from sktime_glide.preprocessing.periods import choose_periods
+from sktime_glide.preprocessing.periods import MOST_ROWS, choose_periods
 from sktime_glide.prior.config import PriorConfig
 from sktime_glide.references.base import Problem, choose_references
 from sktime_glide.training.settings import ModelSettings
 
 MAX_HORIZON = 336
 WINDOW_LENGTH = 32
+ROWS_A_WINDOW_ROW, ROWS_A_LAG = 4, 6  # a short table gets a shorter window, and fewer lags
 GRAPH_MEMORY, LEAST_GRAPH_MEMORY, GRAPH_CELLS = 5000, 750, 400_000
 LEAD_LAGS, FAR_LEAD_LAGS, COVARIATE_LEAD_LAGS = 24, 48, 200
 # Multiplications that one search for leaders may take, and all those within the rows of `fit`.
 SEARCH_BUDGET, TRAINING_SEARCH_BUDGET = 2e12, 2e10
 MOST_TRAINING_REFITS, ROWS_A_REFIT, REFIT_CELLS = 7, 50, 4e6
-_PERIOD_ROWS, _PERIOD_SERIES, _WIDEST_VALUE = 20_000, 600, 8.0
+_PERIOD_SERIES, _WIDEST_VALUE = 600, 8.0
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
@@ -34,7 +35,7 @@ def find_periods(rows: RowBuffer, settings: ModelSettings) -> list[float]:
     if settings.periods is not None:
         return sorted(settings.periods)
     (length, n), known = rows.values.shape, settings.known & ~settings.static
-    series, recent = np.arange(0, n, -(-n // _PERIOD_SERIES)), slice(-_PERIOD_ROWS, None)
+    series, recent = np.arange(0, n, -(-n // _PERIOD_SERIES)), slice(-MOST_ROWS, None)
     values = rows.values[recent, series].T
     # Under steady growth, the last cycles would drown all the others.
     z = _standardised(raised(values, straightening_power(values, 1)))
@@ -73,12 +74,12 @@ def configure(rows: RowBuffer, settings: ModelSettings, prior: PriorConfig) -> M
     search = n * nodes * min(memory, length)
     lags = max(LEAD_LAGS, min(horizon, FAR_LEAD_LAGS))
     lags = max(FAR_LEAD_LAGS, min(2 * horizon, COVARIATE_LEAD_LAGS)) if past else lags
-    lags = int(max(min(lags, length // 6, SEARCH_BUDGET // search), 1))
+    lags = int(max(min(lags, length // ROWS_A_LAG, SEARCH_BUDGET // search), 1))
     affordable = min(
         TRAINING_SEARCH_BUDGET // (search * lags), REFIT_CELLS // (n * min(memory, length))
     )
     refits = int(max(min(affordable, length // ROWS_A_REFIT, MOST_TRAINING_REFITS), 1))
-    window = settings.window_length or max(min(WINDOW_LENGTH, length // 4), 2)
+    window = settings.window_length or max(min(WINDOW_LENGTH, length // ROWS_A_WINDOW_ROW), 2)
     reach = max((maker.reach for maker in references), default=0)
     reads = [
         analogue_reach(periods),
@@ -95,9 +96,7 @@ def configure(rows: RowBuffer, settings: ModelSettings, prior: PriorConfig) -> M
         window_length=window,
         hidden_size=settings.hidden_size,
         path_order=settings.path_order,
-        static_graph=settings.static_graph
-        if isinstance(settings.static_graph, str | None)
-        else "given",
+        static_graph=settings.static_kind,
         n_neighbors=settings.n_neighbors,
         dynamic_graph=settings.dynamic_graph,
         lead_lags=lags,

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.batch import Batch
-from sktime_glide.model.local import LocalModel, layer_graph
+from sktime_glide.model.local import LocalModel, layer_graph, sparse_graph
 from sktime_glide.model.predictor import Predictor
+from sktime_glide.model.proposals import LEAST_WIDTH
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.sparse import DENSE_SERIES, SparseGraph
 from sktime_glide.prior.loss import Targets, pinball, targets
@@ -20,11 +21,13 @@ SAMPLED_STEPS = 6
 EARLY_STEPS = 1.2  # the power that tilts sampled steps towards the first
 KNEE = 12.0  # in scales
 SEEDS = 48  # series drawn for a step on a large panel, to which their sources are added
+SEED_LEADERS = 2  # of each; its static neighbours fill the rest of a dense graph
 # A window's loss counts by this power of its scale: between judging calm and wild windows alike,
 # which learns fastest, and judging them in the data's units, which is what users score.
 IMPORTANCE_POWER, IMPORTANCE_LIMITS = 0.6, (0.01, 10.0)
 EVENING_POWER, LEAST_RELATIVE_LOSS = 0.7, 0.5  # by which the series' losses are evened out
 NARROW_POWER = 0.5  # steps with narrow intervals count for more, or the far ones would drown them
+MOST_NARROWNESS = 20  # the mean width over a step's own counts up to this
 
 
 class Examples(NamedTuple):
@@ -40,7 +43,7 @@ class Examples(NamedTuple):
         def kept(tensor: Tensor) -> Tensor:
             return tensor[which] if isinstance(which, slice) else tensor.index_select(0, which)
 
-        batch, truth = (map(kept, part) for part in self[1:])
+        batch, truth = (map(kept, part) for part in (self.batch, self.truth))
         return Examples(kept(self.origins), Batch(*batch), Targets(*truth))
 
     def blind_from(self, row: int) -> "Examples":
@@ -63,6 +66,20 @@ def _steps(
     return 1 + (shares * np.minimum(horizon, stop - origins)[:, None]).astype(int)
 
 
+def _importance(batch: Batch) -> Tensor:
+    """Return the (origin, series, step) weights of windows by their scale, and steps by width."""
+    width = interval_width(batch.quantiles)[..., 0] + LEAST_WIDTH
+    narrowness = (width.mean(-1, keepdim=True) / width).clamp(max=MOST_NARROWNESS)
+    return batch.importance.clamp(*IMPORTANCE_LIMITS) ** IMPORTANCE_POWER * narrowness**NARROW_POWER
+
+
+def _relative_losses(batch: Batch, truth: Targets) -> Tensor:
+    """Return each series' loss over the median one's, so that none outweighs the others by size."""
+    judged = (truth.weights > 0).sum((0, 2)).clamp(min=1)
+    usual = pinball(batch.quantiles, truth, KNEE).sum((0, 2)) / judged
+    return (usual / usual[usual > 0].nanmedian().nan_to_num(1)).clamp(min=LEAST_RELATIVE_LOSS)
+
+
 def make_examples(
     predictor: Predictor, source: Source, origins: np.ndarray, rng: np.random.Generator
 ) -> Examples:
@@ -73,29 +90,18 @@ def make_examples(
     whole: list[Tensor] = []
     for group in predictor.groups(source, origins, steps.shape[1]):
         batch, units, *_ = predictor.inputs(source, origins[group], steps[group])
-        places = origins[group, None] + steps[group] - 1
-        actual = rows.values[places.clip(max=rows.stop - 1) - rows.start]
-        actual = np.where(places[..., None] < rows.stop, actual, np.nan).swapaxes(1, 2)
+        actual = rows.at(origins[group, None] + steps[group] - 1)
         truth = Targets(
             *(torch.from_numpy(x).to(predictor.device) for x in targets(actual, units, rng))
         )
-        importance = batch.importance.clamp(*IMPORTANCE_LIMITS) ** IMPORTANCE_POWER
-        width = interval_width(batch.quantiles)[..., 0] + 1e-4
-        importance = (
-            importance * (width.mean(-1, keepdim=True) / width).clamp(max=20) ** NARROW_POWER
-        )
-        parts = [*batch, *truth._replace(weights=truth.weights * importance)]
+        parts = [*batch, *truth._replace(weights=truth.weights * _importance(batch))]
         whole = whole or [part.new_empty((len(origins), *part.shape[1:])) for part in parts]
         for tensor, part in zip(whole, parts, strict=True):
             tensor[group] = part
     size = len(Batch._fields)
     batch, truth = Batch(*whole[:size]), Targets(*whole[size:])
-    if config.use_prior:  # no series may outweigh the others by the size of its errors alone
-        usual = pinball(batch.quantiles, truth, KNEE).sum((0, 2)) / (truth.weights > 0).sum(
-            (0, 2)
-        ).clamp(min=1)
-        relative = usual / (usual[usual > 0].nanmedian().nan_to_num(1))
-        truth.weights.div_(relative.clamp(min=LEAST_RELATIVE_LOSS)[:, None] ** EVENING_POWER)
+    if config.use_prior:
+        truth.weights.div_(_relative_losses(batch, truth)[:, None] ** EVENING_POWER)
     return Examples(torch.from_numpy(origins).to(predictor.device), batch, truth)
 
 
@@ -111,7 +117,7 @@ def network_losses(
     n, device = examples.batch.window.shape[1], examples.origins.device
     sampled = n > DENSE_SERIES and local.takes_any_series
     graph = None if sampled else layer_graph(static, device)
-    edges = static and SparseGraph(*(torch.tensor(part, device=device) for part in static[:2]))
+    edges = static and sparse_graph(static, device)
     for chosen in order.split(size):
         if sampled:
             seeds = torch.randperm(n, generator=generator)[:SEEDS].to(device)
@@ -125,9 +131,9 @@ def _neighbourhood(
     examples: Examples, origins: Tensor, seeds: Tensor, static: SparseGraph | None
 ) -> tuple[Examples, Any, Tensor | slice]:
     """Return the examples and static graph of some series and their strongest sources."""
-    near = [seeds, examples.batch.sources[origins[0], seeds, :2].flatten()]
+    near = [seeds, examples.batch.sources[origins[0], seeds, :SEED_LEADERS].flatten()]
     if static is not None:
-        near.append(static.sources[seeds, : DENSE_SERIES // SEEDS - 2].flatten())
+        near.append(static.sources[seeds, : DENSE_SERIES // SEEDS - SEED_LEADERS].flatten())
     series = torch.cat(near).unique()
     places = series.new_full((examples.batch.window.shape[1],), -1)
     places[series] = torch.arange(len(series), device=series.device)
@@ -136,8 +142,10 @@ def _neighbourhood(
         sources = places[graph.sources]
         return SparseGraph(sources.clamp(min=0), graph.weights * (sources >= 0))
 
-    batch, truth = ((tensor[origins[:, None], series] for tensor in part) for part in examples[1:])
-    part = Examples(examples.origins[origins], Batch(*batch), Targets(*truth))
+    cells = origins[:, None], series
+    batch = Batch(*(tensor[cells] for tensor in examples.batch))
+    truth = Targets(*(tensor[cells] for tensor in examples.truth))
+    part = Examples(examples.origins[origins], batch, truth)
     sources, weights = inside(SparseGraph(part.batch.sources, part.batch.weights))
     graph = static and inside(SparseGraph(static.sources[series], static.weights[series])).fastest()
     return part._replace(batch=part.batch._replace(sources=sources, weights=weights)), graph, series

@@ -14,6 +14,7 @@ from sktime_glide.model.graph_stage import fitted_graphs
 from sktime_glide.model.memo import Memo
 from sktime_glide.model.predictor import Predictor
 from sktime_glide.model.rows import Source
+from sktime_glide.nn.sparse import DENSE_SERIES
 from sktime_glide.optimisation.loop import Record
 from sktime_glide.optimisation.runtime import isolated
 from sktime_glide.preprocessing.scaling import location_and_scale
@@ -24,7 +25,7 @@ from sktime_glide.training.local import LocalTraining, batch_size, new_network
 from sktime_glide.training.preparation import prepare, static_graph
 from sktime_glide.training.sampling import MOST_TRAINED_SERIES, sample_panel
 from sktime_glide.training.settings import ModelSettings, TrainingOptions
-from sktime_glide.training.shares import LOCAL_SHARES, graph_shares, local_share
+from sktime_glide.training.shares import graph_shares, local_share, no_evidence
 from sktime_glide.training.split import Split, independent_origins, split_origins
 from sktime_glide.training.switching import affordable_origins
 from sktime_glide.training.updating import regroup
@@ -156,14 +157,12 @@ def _fit_table(
             predictor, source, examples, split, schedule, options, generator
         )
     else:
-        log, losses = (
-            _held_out_log(predictor, source, schedule, split),
-            examples.losses(examples.batch.quantiles),
-        )
+        log = _held_out_log(predictor, source, schedule, split)
+        losses = examples.losses(examples.batch.quantiles)
         records = [
             Record(0, float(losses.mean()), float(losses[examples.origins >= split.row].mean()))
         ]
-        evidence = np.zeros((0, 1 + len(LOCAL_SHARES)))
+        evidence = no_evidence()
     periods = config.periods if config.use_prior else find_periods(rows, settings)
     scorer = Scorer(schedule, rows, periods, predictor.typical[1], bounds)
     scored = HeldOut(periods, scorer.score(log, split.row, rows.stop), deviations(rows.values))
@@ -187,7 +186,7 @@ def _train(
     older = everything[: max(len(origins) - len(newer), 1)]
     size = batch_size(options, len(predictor.newcomers), len(older))
     most = TRAINING_STEPS * _effort(source.buffer) if config.use_prior else PAPER_STEPS
-    passes = EPOCHS * len(origins) * max(len(predictor.newcomers) // 256, 1)
+    passes = EPOCHS * len(origins) * max(len(predictor.newcomers) // DENSE_SERIES, 1)
     steps = options.max_steps or int(np.clip(passes // size, FEWEST_STEPS, most))
     search, held_out = max(int(SEARCH_SHARE * steps), 1), examples.take(slice(int(newer[0]), None))
     training = LocalTraining(

@@ -21,25 +21,22 @@ from sktime_glide.training.shares import share_losses
 
 WINDOWS_A_BATCH, BATCH_ORIGINS = 288, (3, 128)  # origins times series; the fewest and most origins
 WEIGHT_DECAY = 0.7
+MOST_REPEATS = 2  # how many more times a recent origin is drawn than the others
 _WINDOWS_A_PASS = 2048
 
 
 def new_network(predictor: Predictor, batch: Batch, generator: torch.Generator) -> LocalModel:
     """Return an untrained network that fits a batch's features."""
     config, n = predictor.config, len(predictor.newcomers)
+    network: LocalModel
     if config.use_prior:
         series, step, candidates = (
             x.shape[-1] for x in (batch.features, batch.step_features, batch.candidates)
         )
-        return Correction(config, n, (series, step, candidates), generator).to(
-            predictor.device, torch.float32
-        )
-    paper = PaperModel(config, n, generator).to(predictor.device, torch.float32)
-    moves = batch.window.diff().abs().mean((0, 2))
-    paper.norm.typical[:, 0] = torch.maximum(
-        moves, (batch.window[..., -1] - batch.window[..., 0]).abs().mean(0)
-    )
-    return paper
+        network = Correction(config, n, (series, step, candidates), generator)
+    else:
+        network = PaperModel(config, n, generator, batch.window)
+    return network.to(predictor.device, torch.float32)
 
 
 def _optimiser(local: LocalModel) -> Optimiser:
@@ -87,7 +84,7 @@ class LocalTraining:
     ) -> Tensor:
         """Draw positions from ``everything``, but up to ``share`` of them from the ``recent``."""
         count = steps * self.size
-        extra = min(int(share * count), 2 * len(recent))
+        extra = min(int(share * count), MOST_REPEATS * len(recent))
         parts = (
             draws(everything, count - extra, self.generator),
             draws(recent, extra + 1, self.generator),

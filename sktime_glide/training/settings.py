@@ -30,6 +30,11 @@ class ModelSettings:
     bounds: np.ndarray  # (2, series)
     seed: int
 
+    @property
+    def static_kind(self) -> str | None:
+        """The static graph's name, or "given" for the user's own."""
+        return "given" if isinstance(self.static_graph, Edges) else self.static_graph
+
 
 @dataclass(frozen=True)
 class TrainingOptions:

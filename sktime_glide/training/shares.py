@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from sktime_glide.prior.config import MEDIAN
+from sktime_glide.prior.config import LEVELS, MEDIAN
 from sktime_glide.training.examples import Examples
 
 LOCAL_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -14,7 +14,9 @@ UNSURE_SHARE, USUAL_SHARE = 0.5, 0.75
 GRAPH_SHARE, GRAPH_SHARE_LIMITS = 0.5, (0.0, 1.0)  # before any evidence
 # The precision with which that guess holds the table's share, and the table's a series' share.
 POOLED_PRECISION, SERIES_PRECISION = 4.0, 12.0
-PASSES = 5
+PASSES, SMALL_RESIDUAL = 5, 0.3  # of reweighting; in deviations, below which it counts as squared
+NORMAL_WIDTH = 1.68  # deviations between the 20% and 80% quantiles
+LEAST_DEVIATION, LARGEST_WEIGHT = 0.1, 4  # in the window's scales; in the series' mean weights
 
 
 def graph_shares(examples: Examples, independent: float) -> np.ndarray:
@@ -24,23 +26,19 @@ def graph_shares(examples: Examples, independent: float) -> np.ndarray:
     ``independent`` is how many separate origins the examples are worth.
     """
     quantiles, (actual, weights, _) = examples.batch.quantiles, examples.truth
-    spread = (quantiles[..., MEDIAN + 3] - quantiles[..., MEDIAN - 3]) / 1.68 + 1e-6  # a deviation
-    spread = spread.clamp(min=0.1)
-    error = ((actual - quantiles[..., MEDIAN]) / spread).transpose(0, 1).flatten(1).double()
-    x = (examples.batch.proposals / spread[..., None]).transpose(0, 1).flatten(1, 2).double()
-    weights = weights * spread
-    weights = (
-        (weights / (weights.mean((0, 2), keepdim=True) + 1e-9))
-        .clamp(max=4)
-        .transpose(0, 1)
-        .flatten(1)
-    )
+    width = quantiles[..., LEVELS.index(0.8)] - quantiles[..., LEVELS.index(0.2)]
+    deviation = (width / NORMAL_WIDTH + 1e-6).clamp(min=LEAST_DEVIATION)
+    error = ((actual - quantiles[..., MEDIAN]) / deviation).transpose(0, 1).flatten(1).double()
+    x = (examples.batch.proposals / deviation[..., None]).transpose(0, 1).flatten(1, 2).double()
+    weights = weights * deviation
+    weights = (weights / (weights.mean((0, 2), keepdim=True) + 1e-9)).clamp(max=LARGEST_WEIGHT)
+    weights = weights.transpose(0, 1).flatten(1)
     weights = weights * min(independent / len(quantiles), 1) / quantiles.shape[2] ** 0.5
     identity = torch.eye(x.shape[-1], dtype=x.dtype, device=x.device)
     shares = x.new_full((len(x), x.shape[-1], 1), GRAPH_SHARE)
     for _ in range(PASSES):
         residual = error - (x @ shares)[..., 0]
-        weighted = x * (weights / (0.3 + residual.abs()))[..., None]
+        weighted = x * (weights / (SMALL_RESIDUAL + residual.abs()))[..., None]
         gram, cross = weighted.mT @ x, weighted.mT @ error[..., None]
         pooled = torch.linalg.solve(
             gram.sum(0) + POOLED_PRECISION * identity, cross.sum(0) + POOLED_PRECISION * GRAPH_SHARE
@@ -57,6 +55,16 @@ def share_losses(examples: Examples, corrected: torch.Tensor) -> np.ndarray:
     """Return (origin, 1 + share): each origin, and its loss with each share of a correction."""
     losses = [examples.losses(examples.batch.quantiles.lerp(corrected, k)) for k in LOCAL_SHARES]
     return torch.stack([examples.origins.double(), *(x.double() for x in losses)], 1).cpu().numpy()
+
+
+def no_evidence() -> np.ndarray:
+    """Return what :func:`share_losses` gives for no origins."""
+    return np.zeros((0, 1 + len(LOCAL_SHARES)))
+
+
+def rows_spanned(evidence: np.ndarray) -> float:
+    """Return the rows from the oldest origin of the evidence to its newest."""
+    return float(np.ptp(evidence[:, 0]))
 
 
 def local_share(evidence: np.ndarray, independent: float) -> float:

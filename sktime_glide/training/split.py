@@ -10,7 +10,7 @@ from sktime_glide.preprocessing.windows import spaced
 
 MOST_HELD_OUT_ROWS = 4000
 HELD_OUT_SHARE = 0.2  # of the examples
-FEWEST_ORIGINS = (8, 4)  # for training and for validation
+FEWEST_TRAINED, FEWEST_HELD_OUT = 8, 4  # origins
 
 
 class Split(NamedTuple):
@@ -22,10 +22,9 @@ class Split(NamedTuple):
 
     def thinned(self, origins: int) -> "Split":
         """Keep about this many origins, spread over the rows."""
-        held = max(int(HELD_OUT_SHARE * origins), FEWEST_ORIGINS[1])
-        counts = max(origins - min(held, len(self.newer)), FEWEST_ORIGINS[0]), held
-        older, newer = (spaced(x, k) for x, k in zip(self[:2], counts, strict=True))
-        return Split(older, newer, self.row)
+        held = max(int(HELD_OUT_SHARE * origins), FEWEST_HELD_OUT)
+        trained = max(origins - min(held, len(self.newer)), FEWEST_TRAINED)
+        return Split(spaced(self.older, trained), spaced(self.newer, held), self.row)
 
 
 def useful_origins(rows: RowBuffer, first: int, horizon: int) -> np.ndarray:

@@ -17,7 +17,9 @@ MOST_LAGS, MOST_SOURCES, MOST_TARGETS = 3, 300, 64
 FEWEST_ROWS = 96
 TRIAL_MOMENTS, TRIAL_ORIGINS = 300_000, (16, 128)
 GAIN_NEEDED = 0.03  # share of the one-step error that the trailing estimates must remove
-LAG_COST = 0.002
+LAG_COST, DOUBT = 0.002, 2  # the gain is marked down by this for each lag, and by standard errors
+CLOSER_TRIAL = 4  # times as many origins, once a first trial shows promise
+FEWEST_GATE_ORIGINS = 4
 GATE_STEPS, GATE_WINDOWS, GATE_HORIZON, GATE_RATE, GATE_DECAY = 250, 768, 8, 0.01, 0.1
 TRAINING_MOMENTS, TRAINING_ORIGINS = 5_000_000, (96, 6000)
 
@@ -60,9 +62,8 @@ def choose_trailing_lags(predictor: Predictor, source: Source, origins: np.ndarr
             errors.append((x[part, None, targets, -1] - forecast[..., 0]).numpy())
         error = np.concatenate(errors)
         real = ~np.isnan(rows.values[chosen - rows.start, None, targets])
-        gains = ((np.abs(settled) - np.abs(np.hstack([error, (error + settled) / 2]))) * real).mean(
-            2
-        )
+        alone_and_averaged = np.hstack([error, (error + settled) / 2])
+        gains = ((np.abs(settled) - np.abs(alone_and_averaged)) * real).mean(2)
         gains /= (np.abs(settled) * real).mean() + 1e-4
         best = gains.mean(0).argmax()
         return float(gains[:, best].mean()), float(gains[:, best].std() / len(gains) ** 0.5)
@@ -70,8 +71,8 @@ def choose_trailing_lags(predictor: Predictor, source: Source, origins: np.ndarr
     count = np.clip(TRIAL_MOMENTS // (n * most) ** 2, *TRIAL_ORIGINS)
     if sum(gain(most, count)) < GAIN_NEEDED / 2:
         return 0
-    trials = {lags: gain(lags, 4 * count) for lags in range(1, most + 1)}
-    assured = {lags: mean - 2 * error for lags, (mean, error) in trials.items()}
+    trials = {lags: gain(lags, CLOSER_TRIAL * count) for lags in range(1, most + 1)}
+    assured = {lags: mean - DOUBT * error for lags, (mean, error) in trials.items()}
     best = max(assured, key=lambda lags: assured[lags] - LAG_COST * lags)
     return best if assured[best] > GAIN_NEEDED else 0
 
@@ -102,13 +103,13 @@ def fit_trailing_graph(
             graphs, evidence = lagged.estimates(past)
             parts.append((evidence, follow_paths(graphs, past[:, None], GATE_HORIZON), truth))
     evidence, paths, truth = map(torch.cat, zip(*parts, strict=True))
-    size, pool = max(GATE_WINDOWS // n, 4), torch.arange(len(truth), device=truth.device)
+    size = max(GATE_WINDOWS // n, FEWEST_GATE_ORIGINS)
+    pool = torch.arange(len(truth), device=truth.device)
     losses = (
         ((lagged.weights(evidence[k]) * paths[k]).sum(1) - truth[k]).abs().mean()
         for k in draws(pool, GATE_STEPS * size, generator).split(size)
     )
+    trainer = Trainer(Optimiser(lagged.parameters(), GATE_DECAY), GATE_RATE, GATE_STEPS, False)
     with torch.enable_grad():
-        Trainer(Optimiser(lagged.parameters(), GATE_DECAY), GATE_RATE, GATE_STEPS, False).anneal(
-            losses, GATE_STEPS
-        )
+        trainer.anneal(losses, GATE_STEPS)
     return lagged

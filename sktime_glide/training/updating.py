@@ -14,7 +14,7 @@ from sktime_glide.preprocessing.windows import spaced
 from sktime_glide.training.examples import make_examples
 from sktime_glide.training.local import LocalTraining, batch_size
 from sktime_glide.training.settings import TrainingOptions
-from sktime_glide.training.shares import local_share
+from sktime_glide.training.shares import local_share, rows_spanned
 from sktime_glide.training.split import independent_origins, useful_origins
 
 UPDATE_STEPS, UPDATE_RATE = 40, 0.25  # the rate is a share of the peak
@@ -57,7 +57,7 @@ def refine(
             fresh = training.evidence(examples.take(unseen))
             evidence = np.concatenate([evidence, fresh])[-KEPT_EVIDENCE:]
             share = local_share(
-                evidence, independent_origins(np.ptp(evidence[:, 0]), config.horizon)
+                evidence, independent_origins(rows_spanned(evidence), config.horizon)
             )
         local.note(examples.batch)
         recent = everything[examples.origins >= min(since, int(examples.origins[-1]))]

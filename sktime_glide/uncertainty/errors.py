@@ -17,6 +17,7 @@ _SCORES = ndtri(LOGGED_LEVELS)
 LOGGED_WINDOWS = 1500  # origins times series
 FEWEST_ORIGINS, MOST_ORIGINS = 12, 400
 MOST_STEPS, ORIGINS_A_HORIZON = 7, 4
+LOGS_A_TABLE = 4  # origins are spaced only while the rows hold this many whole logs
 SHORT_MEMORY = 64  # origins, which even a short table keeps as it grows
 
 
@@ -31,7 +32,7 @@ class LogSchedule(NamedTuple):
     def choose(cls, horizon: int, periods: list[float], rows: int, n_series: int) -> "LogSchedule":
         """Space the origins so that they overlap little and meet every phase of a cycle."""
         origins = min(max(LOGGED_WINDOWS // n_series, FEWEST_ORIGINS), MOST_ORIGINS)
-        stride = max(min(horizon // ORIGINS_A_HORIZON, rows // (4 * origins)), 1)
+        stride = max(min(horizon // ORIGINS_A_HORIZON, rows // (LOGS_A_TABLE * origins)), 1)
         while any(gcd(stride, round(period)) > 1 for period in periods[:1]):
             stride += 1
         steps = np.unique(np.geomspace(1, horizon, MOST_STEPS).round().astype(int))
@@ -69,7 +70,7 @@ class ErrorLog(NamedTuple):
         distances = (
             forecasts.widened(np.ones(1)).quantiles[..., _KEPT] - forecasts.median[..., None]
         )
-        return cls(origins, forecasts.median, distances, *forecasts[2:])
+        return cls(origins, forecasts.median, distances, forecasts.counts, forecasts.rests_on_zero)
 
     @classmethod
     def empty(cls, n_series: int, steps: int) -> "ErrorLog":
@@ -93,8 +94,12 @@ class ErrorLog(NamedTuple):
 
     def regrouped(self, positions: np.ndarray) -> "ErrorLog":
         """Keep the series at these positions; -1 gives a new one, with no forecasts."""
-        flags = (part[:, positions] for part in self[3:])
-        return ErrorLog(self.origins, *(taken(part, positions, 1) for part in self[1:3]), *flags)
+        return self._replace(
+            medians=taken(self.medians, positions, 1),
+            distances=taken(self.distances, positions, 1),
+            counts=self.counts[:, positions],
+            rests_on_zero=self.rests_on_zero[:, positions],
+        )
 
     def errors(self, rows: RowBuffer, steps: list[int]) -> np.ndarray:
         """Return (origin, series, step) errors of the median; NaN where there is none.
@@ -102,10 +107,8 @@ class ErrorLog(NamedTuple):
         A count is spread over the unit around it, as it was in training.
         """
         targets = self.origins[:, None] + np.array(steps) - 1
-        held = (targets >= rows.start) & (targets < rows.stop)
-        actual = np.where(held[..., None], rows.values[(targets - rows.start) * held], np.nan)
         dither = (targets * GOLDEN % 1 - 0.5)[:, None]
-        return actual.swapaxes(1, 2) + self.counts * dither - self.medians
+        return rows.at(targets) + self.counts * dither - self.medians
 
     def scores(self, rows: RowBuffer, steps: list[int]) -> np.ndarray:
         """Return the errors as normal scores of their forecasts, up to the outermost quantiles."""

@@ -52,7 +52,7 @@ class Scorer(NamedTuple):
         chosen = log.select((log.origins >= start) & (log.origins < stop))
         steps, period = np.array(self.schedule.steps), round(min(self.periods, default=1))
         targets = chosen.origins[:, None] + steps - 1
-        actual, naive = self._at(targets), self._at(targets - period * -(-steps // period))
+        actual, naive = self.rows.at(targets), self.rows.at(targets - period * -(-steps // period))
         judged = np.isfinite(actual + naive + chosen.medians)
         if not judged.any():
             return Score(start, stop - 1, 0, 0.0, 0.0, 0.0)
@@ -63,12 +63,6 @@ class Scorer(NamedTuple):
         means = (float(x[judged].mean()) for x in (*errors, (low <= actual) & (actual <= high)))
         origins = chosen.origins[judged.any((1, 2))]
         return Score(int(origins[0]), int(origins[-1]), int(judged.sum()), *means)
-
-    def _at(self, rows: np.ndarray) -> np.ndarray:
-        """Return (origin, series, step) values at (origin, step) rows; NaN where not held."""
-        held = (rows >= self.rows.start) & (rows < self.rows.stop)
-        values = self.rows.values[(rows - self.rows.start) * held]
-        return np.where(held[..., None], values, np.nan).swapaxes(1, 2)
 
     def _as_given(self, values: np.ndarray, log: ErrorLog) -> np.ndarray:
         low, high = self.bounds[..., None]

@@ -13,14 +13,11 @@ MEDIAN_TO_DEVIATION = 1.48
 
 def date_effects(values: np.ndarray, residuals: np.ndarray, dates: Dates) -> np.ndarray:
     """Return (series, date): the median over the years of each date's mean residual, if clear."""
-    starts, seen = (
-        np.flatnonzero(np.diff(dates.day, prepend=dates.day[0] - 1)),
-        residuals == residuals,
-    )
+    starts = np.flatnonzero(np.diff(dates.day, prepend=dates.day[0] - 1))
+    seen = residuals == residuals
     count = np.add.reduceat(seen, starts, 1, dtype=int)
-    daily = np.add.reduceat(np.where(seen, residuals, 0), starts, 1) / np.where(
-        count, count, np.nan
-    )
+    total = np.add.reduceat(np.where(seen, residuals, 0), starts, 1)
+    daily = total / np.where(count, count, np.nan)
     date = dates.date[starts]
     year = np.cumsum(np.diff(date, prepend=date[0]) < 0)
     table = np.full((len(daily), DATES, year[-1] + 1), np.nan, np.float32)
