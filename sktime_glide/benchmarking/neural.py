@@ -46,6 +46,8 @@ MODELS: dict[str, dict[str, Any]] = {
 _WITH_COVARIATES = {"TSMixer": "TSMixerx"}
 _USUAL_CONTEXT, _LONGEST_CONTEXT = 96, 512
 _PUBLISHED_CONTEXT = {"DLinear": 336, "PatchTST": 336, "TSMixer": 512}
+# StemGNN's authors read 12 to 28 rows. Its weights grow with their square; at 96 it barely learns.
+_STEMGNN_CONTEXTS = (12, 48)
 _HORIZONS_OF_CONTEXT = 5
 _ROWS_PER_CONTEXT = 8  # a longer context leaves too few distinct windows to train on
 _PATCH = 16  # TimeXer and TimeMixer cut the window into equal parts
@@ -69,7 +71,8 @@ class NeuralForecastAdapter(WindowForecaster):
         The most optimiser steps.
     input_size : int, optional
         Rows of context; at most a third of the training rows. By default the longest of the
-        model's published context, five horizons and a season, within 512 rows.
+        model's published context, five horizons and a season, within 512 rows. StemGNN reads
+        the longest of 12 rows, one horizon and a season, within 48.
     past_covariates : list of column names, optional
         Columns of ``X`` that are not known ahead.
     model_params : dict, optional
@@ -105,9 +108,12 @@ class NeuralForecastAdapter(WindowForecaster):
         most = longest_span(z) // _PATCH * _PATCH or longest_span(z)
         if self.input_size is not None:
             return min(self.input_size, most)
-        if self.model == "StemGNN":  # its weights grow with the square of the context
-            return min(_USUAL_CONTEXT, most)
-        seasons = [period for period in periods_of(z, store) if period <= _LONGEST_CONTEXT]
+        periods = periods_of(z, store)
+        if self.model == "StemGNN":
+            published, longest = _STEMGNN_CONTEXTS
+            seasons = [period for period in periods if period <= longest]
+            return min(max(published, self._horizon, *seasons), longest, most)
+        seasons = [period for period in periods if period <= _LONGEST_CONTEXT]
         published = _PUBLISHED_CONTEXT.get(self.model, _USUAL_CONTEXT)
         wanted = max(published, _HORIZONS_OF_CONTEXT * self._horizon, *seasons)
         wanted = min(wanted, _LONGEST_CONTEXT, max(len(z) // _ROWS_PER_CONTEXT, _USUAL_CONTEXT))

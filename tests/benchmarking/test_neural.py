@@ -62,6 +62,12 @@ def test_spaced_windows_of_long_data_meet_every_phase(monkeypatch):
     assert mae(np.vstack(forecasts), y[591:]) < 0.25
 
 
+@pytest.mark.parametrize(("period", "horizon", "rows"), [(6, 3, 12), (24, 3, 24), (6, 16, 16)])
+def test_stemgnn_reads_as_few_rows_as_its_authors_do(period, horizon, rows):
+    forecaster = make_baseline("StemGNN", max_steps=1).fit(waves(300, 2, period), fh=horizon)
+    assert forecaster._fitted.models[0].input_size == rows
+
+
 def test_windows_are_scaled_so_that_a_new_level_is_followed():
     y = waves(100, 1)
     forecaster = make_baseline("MLP", max_steps=1, **SMALL).fit(y, fh=2)
