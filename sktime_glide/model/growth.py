@@ -28,16 +28,14 @@ def forecast_windows(
     if not len(bent := np.flatnonzero(power != 1)):
         return output, units
 
-    # Quantiles keep their levels under any rising scale. The new units are the root's tangent.
-    centre = raised(units.centre, 1 / power)
-    scale, counts, quantiles = units.scale.copy(), units.counts.copy(), output.quantiles.clone()
-    scale[bent] *= centre[bent] / (power * units.centre)[bent]
-    counts[bent] = is_whole(windows[bent])
-    roots = units.centre[bent, None] + units.scale[bent, None] * quantiles[bent].cpu().numpy()
-    values = raised(roots, 1 / power[bent])
-    quantiles[bent] = torch.from_numpy((values - centre[bent, None]) / scale[bent, None]).to(
-        quantiles
-    )
-    return output._replace(quantiles=quantiles), units._replace(
-        centre=centre, scale=scale, counts=counts
-    )
+    # Quantiles keep their levels under any rising scale. One scale up is again the unit.
+    centre, scale, counts = (part.copy() for part in (units.centre, units.scale, units.counts))
+    root_centre, root_scale, inverse = centre[bent], scale[bent], 1 / power[bent]
+    roots = root_centre[..., None] + root_scale[..., None] * output.quantiles[bent].cpu().numpy()
+    centre[bent], counts[bent] = raised(root_centre, inverse), is_whole(windows[bent])
+    scale[bent] = (np.abs(root_centre) + root_scale) ** inverse - np.abs(centre[bent])
+    scaled = (raised(roots, inverse) - centre[bent, None]) / scale[bent, None]
+    quantiles = output.quantiles.clone()
+    quantiles[bent] = torch.from_numpy(scaled).to(quantiles)
+    units = units._replace(centre=centre, scale=scale, counts=counts)
+    return output._replace(quantiles=quantiles), units

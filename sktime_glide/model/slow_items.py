@@ -23,11 +23,10 @@ LOG_BAYES_FACTORS = (0.0, 2.0)  # of the other patterns, against a steady rate
 ROWS = (24, 64)
 RECENCY = 4  # in the rate, the newest row counts this many times more than the oldest
 PRIOR_SALES = 0.25  # added to those that were seen
-ABSURD_SALE = 50  # times the median one; it is taken for a bad reading
+ABSURD_SALE = 50  # times the next largest; such a sale is taken for a bad reading
 RECENT_ROWS = (3, 12, 48, 128)  # over which the rate may have changed
 RATE_SHAPE = 0.5  # of the gamma prior on a group's rate, relative to the window's
 SMALL_SALE = 0.1  # the quantile of a series' positive values that stands for its smallest
-LOWER_MEDIAN = 0.499
 _ROUNDING = 1e-4  # in scales; what is this far below zero is surely clipped to exactly zero
 
 
@@ -47,22 +46,21 @@ def with_zeros(
     usable = (units.rests_on_zero & (units.scale > 0))[:, 0] & (sales > 0)
     if not len(slow := np.flatnonzero(usable & (slowness > 0))):
         return quantiles
-    windows, units = _without_bad_readings(windows[slow]), Units(*(part[slow] for part in units))
+    windows, units = windows[slow], Units(*(part[slow] for part in units))
     evidence = evidence_of_a_pattern(windows, period, [one.past[slow] for one in references])
     share = slowness[slow] * (1 - ramp(evidence, *LOG_BAYES_FACTORS))
-    steady = (steady_quantiles(windows, units.counts) - units.centre) / units.scale - _ROUNDING
+    steady = steady_quantiles(_without_bad_readings(windows), units.counts)
+    steady = (steady - units.centre) / units.scale - _ROUNDING
     steady, share = (torch.from_numpy(x[:, None]).to(quantiles) for x in (steady, share[:, None]))
     quantiles[slow] = quantiles[slow].lerp(steady, share)
     return quantiles
 
 
 def _without_bad_readings(windows: np.ndarray) -> np.ndarray:
-    usual = _sale_quantile(windows, LOWER_MEDIAN)
-    return np.where((windows < 0) | (windows > ABSURD_SALE * usual), np.nan, windows)
-
-
-def _sale_quantile(windows: np.ndarray, level: float) -> np.ndarray:
-    return order_statistics(np.where(windows > 0, windows, np.nan), (level,))
+    largest = np.nanmax(windows, 1, keepdims=True)
+    next_largest = np.where(windows < largest, windows, 0).max(1, keepdims=True)
+    absurd = (windows > ABSURD_SALE * next_largest) & (next_largest > 0)
+    return np.where(absurd | (windows < 0), np.nan, windows)
 
 
 def _snapped_to_zero(quantiles: torch.Tensor, windows: np.ndarray, units: Units) -> torch.Tensor:
@@ -70,7 +68,7 @@ def _snapped_to_zero(quantiles: torch.Tensor, windows: np.ndarray, units: Units)
 
     An intermittent series takes no values in between.
     """
-    smallest = _sale_quantile(windows, SMALL_SALE)
+    smallest = order_statistics(np.where(windows > 0, windows, np.nan), (SMALL_SALE,))
     marks = (np.array([0 * smallest, smallest / 2]) - units.centre) / units.scale.clip(1e-300)
     # Rounding already does this for counts that start at one.
     marks[:, ~units.rests_on_zero | (units.counts & (smallest <= 1))] = np.nan
@@ -84,11 +82,13 @@ def evidence_of_a_pattern(
     """Return the log Bayes factor that the (window, time) sales have no steady rate.
 
     Each alternative splits the rows into groups with rates of their own: the newest and the
-    older, those after a sale, those that a reference foretold, or the phases of the season.
+    older, those after a sale, those that a reference foretold, or the phases of the season. One
+    more is that the item was launched at some row before its first sale.
     """
     seen, sold, length = windows == windows, windows > 0, windows.shape[1]
-    expected = seen * (sold.sum(1) / seen.sum(1))[:, None]
-    splits = [np.arange(length) >= length - rows for rows in RECENT_ROWS]
+    sales, rows = sold.sum(1), seen.sum(1)
+    expected = seen * (sales / rows)[:, None]
+    splits = [np.arange(length) >= length - recent for recent in RECENT_ROWS]
     splits.append(np.pad(sold[:, :-1], [(0, 0), (1, 0)]))
     for past in references:
         middle = (np.fmin.reduce(past, 1) + np.fmax.reduce(past, 1)) / 2
@@ -97,6 +97,8 @@ def evidence_of_a_pattern(
         sum(_log_bayes_factor(*((x * side).sum(1) for x in (sold, expected))) for side in (s, ~s))
         for s in splits
     ]
+    on_sale = (seen & np.logical_or.accumulate(sold, 1)).sum(1)
+    logs.append((sales - 1) * np.log(rows / on_sale) - np.log((sales - 1).clip(1)))
     if period > 1:
         cycles = fold(length, period)
         by_phase = _log_bayes_factor(

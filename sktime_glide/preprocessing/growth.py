@@ -6,6 +6,7 @@ from sktime_glide.preprocessing.scaling import ramp
 
 QUARTERS, SHORTEST_QUARTER = 4, 3  # a window is judged by the mean logarithm of each quarter
 POSITIVE_SHARE = 0.95  # of its values; the others are taken for bad readings
+CONFIRMING_ROWS = 2  # if so many of the newest are back below the first quarter, growth has ended
 LEAST_POWER = 0.1  # this root is all but a logarithm, and keeps zero where it is
 # Where each begins to count, and where it counts in full: the growth from the first quarter to the
 # last, and the slowest growth between two quarters as a share of the mean one.
@@ -22,8 +23,10 @@ def straightening_power(windows: np.ndarray, period: float) -> np.ndarray:
     span = windows.shape[1] - positive.argmax(1)
     usable = positive.sum(1) >= POSITIVE_SHARE * (windows == windows).sum(1)
     chosen = np.flatnonzero(usable & (span >= QUARTERS * SHORTEST_QUARTER))
-    growth = np.diff(_quarter_means(windows[chosen], span[chosen, None], period))
-    grows = (growth > 0).all(1)
+    means = _quarter_means(windows[chosen], span[chosen, None], period)
+    collapsed = np.fmax.reduce(windows[chosen, -CONFIRMING_ROWS:], 1) < np.exp(means[:, 0])
+    growth = np.diff(means)
+    grows = (growth > 0).all(1) & ~collapsed
     chosen, growth = chosen[grows], growth[grows]
     total, first, last = growth.sum(1), growth[:, 0], growth[:, -1]
     straight = (np.log(first / last) / (total - (first + last) / 2)).clip(LEAST_POWER, 1)

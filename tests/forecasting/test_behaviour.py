@@ -139,6 +139,15 @@ def test_fast_growth_keeps_its_season_its_pace_and_honest_intervals(counted):
     assert np.isfinite(model.predict_quantiles(fh=[5000], alpha=0.999)).all(axis=None)
 
 
+@pytest.mark.parametrize("last", [0, -5, 1e-3])
+def test_growth_that_has_collapsed_is_not_continued(last):
+    y = np.exp(np.arange(300) / 50 + 0.02 * noise(300, 1)["s0"])
+    y.iloc[-10:] = last
+    forecaster = GLIDEForecaster(fh=6, random_state=0).fit(y)
+    assert (forecaster.predict() - last).abs().max() < 0.05 * y.max()
+    assert forecaster.predict_interval().abs().max(axis=None) < 2 * y.max()
+
+
 def test_the_final_model_learns_from_the_validation_rows():
     history = quick(max_steps=30, use_candidates=False).fit(waves()).training_history_
     assert history["validation_loss"].notna().iloc[0]

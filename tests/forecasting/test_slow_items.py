@@ -71,6 +71,13 @@ def test_sales_on_one_weekday_are_expected_most_on_it():
     assert found["2020-10-10"] > 2 * found.drop("2020-10-10").max()
 
 
+@pytest.mark.parametrize(("earlier", "rows"), [([], 2), ([10, 90, 150], 4)])
+def test_the_first_days_of_a_launch_are_no_rare_sales(earlier, rows):
+    y = daily(np.isin(np.arange(200), earlier))
+    y.iloc[-rows:, 0] = [100, 95, 104, 99][:rows]
+    assert means(y, fh=1).iloc[0, 0] > 25  # a steady rate would give under 5
+
+
 def test_a_launch_and_a_delisting_are_followed():
     y = sales(300, 0.8, n=2)
     y.iloc[:-20, 0] = y.iloc[30:, 1] = 0
