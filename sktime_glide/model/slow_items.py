@@ -51,8 +51,8 @@ def with_zeros(
     share = slowness[slow] * (1 - ramp(evidence, *LOG_BAYES_FACTORS))
     steady = steady_quantiles(_without_bad_readings(windows), units.counts)
     steady = (steady - units.centre) / units.scale - _ROUNDING
-    steady, share = (torch.from_numpy(x[:, None]).to(quantiles) for x in (steady, share[:, None]))
-    quantiles[slow] = quantiles[slow].lerp(steady, share)
+    goal, weight = (torch.from_numpy(x[:, None]).to(quantiles) for x in (steady, share[:, None]))
+    quantiles[slow] = quantiles[slow].lerp(goal, weight)
     return quantiles
 
 
