@@ -13,10 +13,7 @@ _DENSE_RIDGE = 2.0
 _DENSE_SOURCES = 96  # with more, no window has the rows for a dense estimate
 _RECENT = (1, 2, 4, 8, 16)  # spans over which each estimate's newest errors are averaged
 _GATE_WIDTH = 32
-_LEAST_SIZE, _LARGEST_LOG_SIZE = (
-    0.05,
-    6,
-)  # of the gate's inputs, in usual squared errors
+_LEAST_SIZE, _LARGEST_LOG_SIZE = 0.05, 6  # of the gate's inputs, in usual squared errors
 
 
 class LaggedGraph(nn.Module):

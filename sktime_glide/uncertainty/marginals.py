@@ -56,9 +56,11 @@ class Marginals(NamedTuple):
             return self
         floor = np.where(self.rests_on_zero[counts, None], -_HALF_UNIT, -np.inf)
         given = moved = np.maximum(self.quantiles[counts], floor)
-        whole, shift, mean = np.round(given), 0.0, _rounded_mean(given)[0]
-        for _ in range(_ROUNDING_PASSES):  # of Newton's method
-            _, rounded, slope = _rounded_mean(moved)
+        whole, shift = np.round(given), 0.0
+        mean, rounded, slope = _rounded_mean(given)
+        for done in range(_ROUNDING_PASSES):  # of Newton's method
+            if done:
+                _, rounded, slope = _rounded_mean(moved)
             shift = shift + (rounded - mean) / slope.clip(_LEAST_SLOPE)
             moved = whole + (given - shift - whole).clip(-_HALF_UNIT, _HALF_UNIT)
         quantiles = self.quantiles.copy()
