@@ -152,7 +152,7 @@ def _block_inputs(
         floor = (support.low[origin, series] - found.centre) * scale[:, 0].clip(1e-300)
         facts = [
             is_fitted * reach[origin, step],
-            3 * linear.explained[series],
+            3 * linear.foretold[series],
             support.lot[origin, series] * scale[:, 0].clip(max=1e100),
             support.direction[origin, series],
             np.exp(floor.clip(max=0) / 4),

@@ -277,7 +277,7 @@ class LinearForecasts(NamedTuple):
     moves: np.ndarray  # what the leaders add, and what the neighbours do
     trailing: np.ndarray  # along the trailing graph's paths or, without one, the long-run graph's
     trust: np.ndarray  # (origin, step, series) in that forecast, from 0 to 1
-    explained: np.ndarray  # (series,), the share of its surprises that a series' leaders foretell
+    foretold: np.ndarray  # (series,), as in `GraphFit`
 
 
 def linear_forecasts(
@@ -288,17 +288,17 @@ def linear_forecasts(
     whitener, targets = related.fit.whitener.first(n), origins[:, None] + steps - 1 - first
     rows = source.observe(config, first, first, int(targets.max()) + 1)
     season = whitener.season(clock_positions(rows, int(targets.max()) + 1)[targets]).swapaxes(0, 1)
-    own, leads = related.autoregression, related.leads.sum(2)
-    trailing = own + leads if related.trailing is None else related.trailing
-    trust = fade(steps, config.horizon)[..., None] + np.zeros(n, np.float32)
+    own, foretold = related.autoregression, related.fit.foretold
+    led = own + related.leads.sum(2)
     if related.trailing is None:
         # A series that its leaders all but determine follows them, as far ahead as they lead.
         edges = related.fit.leads
         lead = np.take_along_axis(edges.lags, np.abs(edges.weights).argmax(1)[:, None], 1)[:, 0]
-        trust = related.fit.foretold**TRUST_POWER * (steps[..., None] <= lead)
-    paths = [own, own + leads + related.spillover, own + leads, own + related.spillover, trailing]
+        trailing, trust = led, foretold**TRUST_POWER * (steps[..., None] <= lead)
+    else:
+        trailing, trust = related.trailing, fade(steps, config.horizon)[..., None].repeat(n, -1)
+    paths = [own, led + related.spillover, led, own + related.spillover, trailing]
     values = np.moveaxis(whitener.inverse(season + np.array(paths)), (0, 2), (3, 2))
     values[:, :, ~related.fit.is_fitted] = np.nan
-    explained = np.square(related.fit.leads.weights).sum(1).clip(max=1)
     forecasts, moved, along_trailing = np.split(values, [2, 4], -1)
-    return LinearForecasts(forecasts, moved - forecasts[..., :1], along_trailing, trust, explained)
+    return LinearForecasts(forecasts, moved - forecasts[..., :1], along_trailing, trust, foretold)

@@ -25,8 +25,8 @@ from sktime_glide.prior.loss import training_loss
 from sktime_glide.prior.network import Inputs, Network, Sizes
 from sktime_glide.training.examples import Examples
 
-CORPUS_SHARE, COMPETITION_SHARE = 0.45, 0.07  # of the tables; the others are generated
-TABLES_A_ROUND = 32
+CORPUS_SHARE, COMPETITION_SHARE = 0.4, 0.07  # of the tables; the others are generated
+TABLES_A_ROUND, ROUNDS_A_BATCH = 32, 4
 RATE, DECAY, WARM_UP_STEPS = 0.003, 0.03, 100
 SECONDS_A_CHECKPOINT = 60
 _SETTINGS = (
@@ -72,11 +72,11 @@ def sizes_of(inputs: Inputs) -> Sizes:
 
 
 def _batch(rng: np.random.Generator, held: deque[Examples], size: int) -> Examples:
-    """Take a run of queries from each of two rounds."""
-    parts = []
-    for examples in (held[k] for k in rng.integers(len(held), size=2)):
-        first = rng.integers(len(examples.truth) - size // 2)
-        parts.append(examples.take(slice(first, first + size // 2)))
+    """Take a run of queries from each of a few rounds."""
+    parts, each = [], size // ROUNDS_A_BATCH
+    for examples in (held[k] for k in rng.integers(len(held), size=ROUNDS_A_BATCH)):
+        first = rng.integers(len(examples.truth) - each)
+        parts.append(examples.take(slice(first, first + each)))
     batch = joined(parts)
     occasions, errors = batch.inputs.occasions.float(), batch.inputs.errors.float()
     return batch._replace(inputs=batch.inputs._replace(occasions=occasions, errors=errors))
@@ -147,10 +147,10 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--without", nargs="*", default=[], help="tables to leave out")
     parser.add_argument("--start", type=Path, help="weights to go on from")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=290, help=f"of {TABLES_A_ROUND} new tables")
-    parser.add_argument("--steps", type=int, default=90, help="in each round")
+    parser.add_argument("--rounds", type=int, default=520, help=f"of {TABLES_A_ROUND} new tables")
+    parser.add_argument("--steps", type=int, default=60, help="in each round")
     parser.add_argument("--batch", type=int, default=512, help="queries in a step")
-    parser.add_argument("--held", type=int, default=12, help="rounds from which batches are drawn")
+    parser.add_argument("--held", type=int, default=40, help="rounds from which batches are drawn")
     parser.add_argument("--rate", type=float, default=RATE)
     parser.add_argument("--workers", type=int, default=1, help="processes that make examples")
     parser.add_argument("--device", default="cpu")

@@ -11,7 +11,7 @@ from sktime_glide.pretraining.generator.draws import Draws
 from sktime_glide.pretraining.generator.links import delayed
 from sktime_glide.pretraining.table import Table
 
-MOST_SERIES, FEWEST_ROWS = 8, 40
+MOST_SERIES, FEWEST_ROWS = 12, 40
 # By the hours in a row: the coarser rows that it may be summed to, its horizon, and the most rows.
 KINDS = {
     0.9: (["h", "h", "30min", "3h", "D"], 72, 7000),

@@ -17,10 +17,10 @@ from sktime_glide.training.configuration import configure, untrained
 from sktime_glide.training.examples import Examples, drawn_steps, make_examples
 from sktime_glide.training.settings import ModelSettings
 
-QUERIES, STEPS_AN_ORIGIN = 900, 2  # of one table
-FIRST_ORIGIN, FEWEST_ROWS = (0.55, 0.95), 4  # as a share of the rows
+QUERIES, STEPS_AN_ORIGIN = 480, 2  # of one table
+FIRST_ORIGIN, FEWEST_ROWS = (0.55, 0.88), 4  # as a share of the rows
 FAR_HORIZONS = {1: 0.8, 3: 0.14, 10: 0.05, 40: 0.01}  # multiples of the usual one, and their odds
-FAULTY_SPAN = 24  # rows with origins, in a table whose faults are fresh
+FAULTY_SPAN = 8  # rows with origins, in a table whose faults are fresh
 NO_GRAPH = 0.06  # the chance that each graph is switched off
 
 
@@ -47,7 +47,7 @@ def table_examples(table: Table, rng: np.random.Generator) -> Examples:
     horizon = table.horizon * rng.choice(list(FAR_HORIZONS), p=list(FAR_HORIZONS.values()))
     first = int(rows * rng.uniform(*FIRST_ORIGIN))
     first = max(min(first, rows - min(horizon, rows // 2)), FEWEST_ROWS)
-    span = min(rows - first, max(first // 3, 8), FAULTY_SPAN if table.fresh_faults else rows)
+    span = min(rows - first, FAULTY_SPAN if table.fresh_faults else rows)
     count = min(QUERIES // (STEPS_AN_ORIGIN * n), span)
     origins = first + np.sort(rng.choice(span, count, replace=False))
     each = int(np.clip(QUERIES // (count * n), STEPS_AN_ORIGIN, 3 * STEPS_AN_ORIGIN))
@@ -63,7 +63,7 @@ def table_examples(table: Table, rng: np.random.Generator) -> Examples:
         static_graph=None if rng.random() < NO_GRAPH else "knn",
         dynamic_graph=None if rng.random() < NO_GRAPH else "lagged",
     )
-    config = replace(configure(buffer.until(first), calendar, settings), stride=rows)
+    config = replace(configure(buffer.until(first), calendar, settings), stride=max(first // 3, 8))
     source = Source(buffer, calendar, Memo(buffer))
     predictor = untrained(config, source, settings, first, None, torch.device("cpu"))
     steps = drawn_steps(origins, rows, settings.horizon, each, rng)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sktime_glide.prior.history import rows_back
+from sktime_glide.prior.history import CALM_HALF_LIFE, rows_back
 from sktime_glide.prior.kernels import kernel
 
 RATIO_LIMIT = 20.0
@@ -12,10 +12,11 @@ SPANS_A_HISTORY = 8  # at least; a longer span would miss a recent turn
 SHORTEST_SPAN, SHARPEST_BEND = 8, 4.0  # of a curved trend: in rows, and as a ratio of two moves
 # The bases by whose errors an occasion is described.
 CONSTANT, LEVEL, SEASON, ADJUSTED, REFERENCE = range(5)
+_CALM_DELAY = (CALM_HALF_LIFE + 0.35) / 0.693 - 1  # rows by which that mean trails a trend
 
 
 @kernel
-def _same_phase(target: int, cutoff: int, period: float, offsets: np.ndarray) -> tuple[int, int]:
+def same_phase(target: int, cutoff: int, period: float, offsets: np.ndarray) -> tuple[int, int]:
     """Return the newest row of the target's phase up to the cutoff: on the clock, and elapsed."""
     lag = period * np.ceil((target - cutoff) / np.rint(period))
     return min(rows_back(target, lag, offsets), cutoff), min(target - int(lag + 0.5), cutoff)
@@ -34,11 +35,11 @@ def _curved_rise(rows: Any, cutoff: int, step: float) -> float:
     """Go on from the last two moves of the level: straight, faster and faster, or dying away."""
     age = rows[cutoff].age
     span = int(min(max(min(step, age / SPANS_A_HISTORY), SHORTEST_SPAN), age / 2))
-    middle = rows[cutoff - span].cycle_mean
-    newer, older = rows[cutoff].cycle_mean - middle, middle - rows[cutoff - 2 * span].cycle_mean
+    middle = rows[cutoff - span].calm
+    newer, older = rows[cutoff].calm - middle, middle - rows[cutoff - 2 * span].calm
     if np.sign(newer) * np.sign(older) <= 0:
         return 0.0
-    bend, spans = min(newer / older, SHARPEST_BEND), step / span
+    bend, spans = min(newer / older, SHARPEST_BEND), (step + _CALM_DELAY) / span
     if abs(bend - 1) < 1e-6:
         return newer * spans
     return newer * bend * (min(bend**spans, RATIO_LIMIT) - 1) / (bend - 1)
@@ -61,11 +62,11 @@ def bases(
     """
     now, step, (short, long, year) = rows[cutoff], target - cutoff, periods
     start = cutoff - int(now.age)
-    row, elapsed = _same_phase(target, cutoff, short, offsets)
+    row, elapsed = same_phase(target, cutoff, short, offsets)
     cycle = rows[row] if row >= start else now
     adjusted = now.adjusted + cycle.profile * (row >= start)
     steady = now.level10 + cycle.profile * (row >= start)
-    row = _same_phase(target, cutoff, long, offsets)[0]
+    row = same_phase(target, cutoff, long, offsets)[0]
     long_cycle = rows[row].long_typical if row >= start else cycle.typical
     last_year = smooth_year = steady
     row = rows_back(target, year, offsets)
@@ -86,8 +87,9 @@ def bases(
         now.clean,
         now.level3,
         now.level200,
+        now.settled + steady - now.level10,
         now.median,
-        untrended + _curved_rise(rows, cutoff, reach),
+        untrended + now.calm - now.cycle_mean + _curved_rise(rows, cutoff, reach),
         untrended + now.slope * reach,
         rows[elapsed].value if elapsed >= start else now.value,
         cycle.smooth,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sktime_glide.prior.bases import ADJUSTED, LEVEL, REFERENCE, SEASON, bases
+from sktime_glide.prior.bases import ADJUSTED, LEVEL, REFERENCE, SEASON, bases, same_phase
 from sktime_glide.prior.history import CLEAN, SIGNALS, SURPRISE, Clocks, History, year_lag
 from sktime_glide.prior.kernels import entry_kernel, kernel
 from sktime_glide.prior.occasions import OCCASIONS, choose_lags
@@ -18,6 +18,7 @@ RECENT_ROWS = 12  # before two cutoffs, that are compared one by one
 OLDER_ROWS = (14, 17, 21, 26, 32, 40, 50, 64, 84, 110)
 IN_PHASE = (0, 1, 2, 3, 6, 13)  # cycles before two targets that are compared
 COMPARED = RECENT_ROWS + len(OLDER_ROWS) + len(IN_PHASE)
+PRIOR_PHASE_MOVES, MOST_PHASE_MOVES, LARGEST_PHASE = 3.0, 100.0, 5.0
 LARGEST_SURPRISE = 4.0  # in units, where two are multiplied
 DAY_OFF, HOLIDAY, CHRISTMAS, LENGTH = SINGLE_DAY_FEATURES = (0, 1, 2, 3)
 WAVES = 6  # the last of a day's features: the sine and cosine of its year, month and day
@@ -74,6 +75,14 @@ def _compress(x: np.ndarray) -> None:
 
 
 @kernel
+def _phase_size(now: Any, phase: Any, short: float) -> float:
+    """Return how a phase's moves compare with those of all phases, as far as they have shown it."""
+    shown = min(now.misses / short, MOST_PHASE_MOVES) * (short > 1)
+    ratio = min(phase.phase_move / (now.cycle150 + 1e-300), LARGEST_PHASE)
+    return (shown * ratio + PRIOR_PHASE_MOVES) / (shown + PRIOR_PHASE_MOVES)
+
+
+@kernel
 def _unit(now: Any, step: int, short: float) -> float:
     """Return about the size of the error that the better of a few naive forecasts would make."""
     walk = now.move150 * np.sqrt(step)
@@ -116,6 +125,17 @@ def _near(lag: float, period: float, width: float) -> float:
     if period <= 1:
         return 0.0
     return 2 * max(1 - abs(lag - period * np.rint(lag / period)) / width, 0.0)
+
+
+@kernel
+def _contrast(a: float, b: float) -> float:
+    return (a - b) / (a + b + 1e-300)
+
+
+@kernel
+def _shifts(settled_rows: float, earlier: float, rows_between: int) -> float:
+    """Return up to 4, the more of the older rows a shift has made the level forget since."""
+    return 4 * max(1 - settled_rows / (earlier + rows_between), 0.0) ** 2
 
 
 @kernel
@@ -182,6 +202,8 @@ def _own(now: Any, step: int, periods: tuple[float, ...], scale: float) -> tuple
         np.log(now.left_move * scale + 0.02),
         np.log(now.left_cycle * scale + 0.02),
         np.log(now.miss60 * scale + 0.02),
+        np.log(now.unsettled * scale + 0.02),
+        6 / np.sqrt(now.settled_rows),
         2 * now.zeros10,
         2 * now.zeros100,
         40 * now.far100,
@@ -227,7 +249,13 @@ def _describe(
         long = clocks.long[series] or 9 * short
         periods = short, long, clocks.year, clocks.week
         cycles = short, clocks.long[series] or short, year_lag(clocks.year, clocks.week)
-        centre, unit, reference = now.level3, _unit(now, step, short), queries.reference[query]
+        phase = rows[max(same_phase(target, cutoff, short, ahead.offsets)[0], start)]
+        size, centre, reference = (
+            _phase_size(now, phase, short),
+            now.level3,
+            queries.reference[query],
+        )
+        unit = _unit(now, step, short) * np.sqrt(size)
         scale = 1 / unit if unit else 0.0
         out.centre[query], out.unit[query] = centre, unit
         for at, cycle in enumerate(IN_PHASE):
@@ -241,6 +269,7 @@ def _describe(
 
         own = out.own[query]
         at = _put(own, 0, _own(now, step, periods, scale))
+        at = _put(own, at, (2 * np.log(size),))
         at = _put(own, at, out.bases[query, :n_bases])
         at = _put(own, at, recent[SURPRISE])
         at = _put(own, at, ahead.days[target, which])
@@ -270,12 +299,13 @@ def _describe(
         out.used[query] = count
         for slot in range(count):
             row = target - lags[slot]
-            outcome, asked = rows[row], max(row - step, start)
+            # An occasion too early for so long a step is asked a shorter one.
+            outcome, asked = rows[row], max(row - step, (start + row) // 2)
             then, errors = rows[asked], out.errors[query, slot]
             past = bases(rows, asked, row, outcome.reference, cycles, ahead.offsets, centre)
             for at, base in enumerate(past):
                 errors[at] = min(max((outcome.value - base) * scale, -FARTHEST), FARTHEST)
-            _read_recent(earlier, signals[series], start, row - step, back, scale)
+            _read_recent(earlier, signals[series], start, asked, back, scale)
 
             features = out.occasions[query, slot]
             at = _put(features, 0, _timing(lags[slot], step, periods))
@@ -297,14 +327,18 @@ def _describe(
                     2 * abs(effect),
                     2 * abs(then.clean - now.clean) * scale,
                     abs(then.level40 - then.level10 - now.level40 + now.level10) * scale,
-                    4 * (then.move20 - now.move20) / (then.move20 + now.move20 + 1e-300),
-                    4 * (then.cycle20 - now.cycle20) / (then.cycle20 + now.cycle20 + 1e-300),
+                    4 * _contrast(then.move20, now.move20),
+                    4 * _contrast(then.cycle20, now.cycle20),
                     2 * abs(outcome.far),
                     abs(then.far),
                     3 * outcome.code,
                     2.0 * (outcome.value == 0),
                     2.0 * (then.value == 0) * (now.value == 0),
-                    2.0 * (row - step < start + short),
+                    2.0 * (asked < start + short),
+                    4 * (1 - (row - asked) / step),
+                    _shifts(outcome.settled_rows, then.settled_rows, row - asked),
+                    _shifts(now.settled_rows, outcome.settled_rows, cutoff - row),
+                    4 * _contrast(outcome.phase_move, phase.phase_move),
                     3 / np.sqrt(1 + then.age),
                     2.0 * abs(day_off),
                 ),

@@ -19,8 +19,9 @@ _NAMES = [
     for names in (
         "age newest given value clean reference",  # rows since the first value; the last real row
         "far code still zeros10 zeros100 far100",  # how unusual the value is, and has been
-        "level3 level10 level40 level200 median cycle_mean slope",
-        "typical smooth profile adjusted recent recent_smooth",  # of the short period
+        "level3 level10 level40 level200 median cycle_mean calm slope",
+        "settled settled_rows unsettled",  # the level since it last shifted, and its usual miss
+        "typical smooth profile adjusted recent recent_smooth phase_move",  # of the short period
         "long_typical long_gap year_product year_square",
         "left left10 left60 left_typical",  # what the reference leaves
         "move150 move20 move4 cycle150 cycle20 cycle4 spread left_move left_cycle",
@@ -32,10 +33,14 @@ SUMMARY = np.dtype([(name, float) for name in _NAMES])
 _BLANK = np.zeros(1, SUMMARY)
 CLEAN, SURPRISE, REGRESSED = SIGNALS = range(3)  # kept side by side, to be searched quickly
 FAR = 7.0  # usual misses, beyond which a value is far
+SHIFT, SHIFT_SHARPNESS = 4.5, 8  # a surprise of so many usual ones is half taken for a shift
+SETTLED_ROWS = 30.0  # the most over which the level since a shift is a plain mean
+LARGEST_LESSON = 2.5  # usual moves from cycle to cycle, that one row can teach the profile
 FEWEST_MISSES = 5  # before any value can be called far
 CODES = (99.0, 999.0, 9999.0, 99999.0, 999999.0, 999.9, 9999.9, 99.99, 999.99, 32767.0)
 CODE_DISTANCE = 3.0  # levels; a code that is nearer to the level may be a real value
 CLOCK_CHANGE_ROWS = 4  # a shorter lag does not follow the wall clock
+CALM_HALF_LIFE = 3.0  # rows, over which the mean of the last cycle is smoothed
 SPARE_ROWS = 256
 
 
@@ -150,6 +155,7 @@ def _levels(rows: Any, row: int, period: int) -> None:
         now.median = _middle(max(min(a, b), min(c, d)), min(max(a, b), max(c, d)), now.value)
     dropped = rows[row - period].clean if count > period else last.cycle_mean
     now.cycle_mean = last.cycle_mean + (clean - dropped) / min(count, period)
+    now.calm = _follow(last.calm, now.cycle_mean, CALM_HALF_LIFE, count)
     if count > period:
         now.slope = _follow(last.slope, (clean - dropped) / period, 30 + period, count - period)
 
@@ -159,6 +165,10 @@ def _seasons(now: Any, last: Any, cycle: Any, period: int) -> None:
     """Smooth this phase over the cycles, and follow the level that the season leaves."""
     cycles, memory = now.age // period, 2 + period / 4
     centred = now.clean - now.cycle_mean - now.slope * (period - 1) / 2
+    if cycles > 2:  # a shift of the level would otherwise stay in the profile for weeks
+        lesson = LARGEST_LESSON * max(last.cycle150, last.unsettled)
+        centred = _middle(cycle.profile - lesson, centred, cycle.profile + lesson)
+    now.phase_move = _follow(cycle.phase_move, abs(now.clean - cycle.clean), 20, cycles)
     now.smooth = _follow(cycle.smooth, now.clean, 4, cycles + 1)
     now.profile = _follow(cycle.profile, centred, 6, cycles + 0.5 if cycles else 1)
     now.adjusted = _follow(last.adjusted, now.clean - cycle.profile * (cycles > 0), 1, now.age)
@@ -167,6 +177,17 @@ def _seasons(now: Any, last: Any, cycle: Any, period: int) -> None:
     now.recent_smooth = _follow(
         last.recent_smooth, cycle.smooth if cycles else now.clean, memory, count
     )
+
+
+@kernel
+def _settle(now: Any, last: Any, adjusted: float) -> None:
+    """Follow the mean of the seasonally adjusted values. A surprise forgets the older ones."""
+    surprise = adjusted - last.settled
+    size, usual = abs(surprise), SHIFT * last.unsettled
+    shift = 1 / (1 + (usual / size) ** SHIFT_SHARPNESS) if size > 0 else 0.0
+    now.settled_rows = 1 + last.settled_rows * (1 - shift) ** 2
+    now.settled = last.settled + surprise / min(now.settled_rows, SETTLED_ROWS)
+    now.unsettled = _follow(last.unsettled, min(size, max(usual, now.move150)), 30, now.age)
 
 
 @entry_kernel
@@ -215,6 +236,8 @@ def _summarise(
                 _scales(now, last, cycle, now.age + 1 - period * (back >= start) - (back < start))
             _levels(rows, row, period)
             _seasons(now, last, cycle, period)
+            if seen:
+                _settle(now, last, now.clean - cycle.profile * (back >= start))
             now.typical = _typical(rows, row, period, 0.0)
             now.left_typical = _typical(rows, row, period, 1.0)
             now.long_typical = _typical(rows, row, long, 0.0)
@@ -234,9 +257,9 @@ def _begin(rows: Any, row: int, value: float, reference: float) -> None:
     if np.isnan(value):
         now.age = now.newest = -1.0
         return
-    now.newest, now.reference = row, reference
+    now.newest, now.reference, now.settled_rows = row, reference, 1.0
     now.given = now.value = now.clean = now.median = now.cycle_mean = now.adjusted = value
-    now.level3 = now.level10 = now.level40 = now.level200 = value
+    now.level3 = now.level10 = now.level40 = now.level200 = now.calm = now.settled = value
     now.typical = now.smooth = now.long_typical = now.recent = now.recent_smooth = value
     now.left = now.left10 = now.left60 = now.left_typical = value - reference
     now.zeros10 = now.zeros100 = 1.0 * (value == 0)

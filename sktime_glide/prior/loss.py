@@ -5,14 +5,14 @@ from functools import cache
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import huber_loss
 
 from sktime_glide.prior.levels import LEVELS, reading
 
 LOW, HIGH = LEVELS.index(0.1), LEVELS.index(0.9)
-WIDE, WIDEST = 6.0, 60.0  # in units: a forecast this wide counts half, and no wider counts less
+# A forecast counts inversely to its width plus NARROW, so that calm and wild ones teach alike.
+USUAL_WIDTH, NARROW = 2.5, 0.8  # in units
 TAIL_WEIGHT = 0.4  # of the levels beyond the deciles, before they are raised for their rarity
-MOMENT_WEIGHT, FAR_SCORE, LEAST_VARIANCE = 0.015, 5.0, 0.02
+MOMENT_WEIGHT, FAR_SCORE, LEAST_VARIANCE = 0.015, 10.0, 0.02
 _SCORES = np.linspace(-3.6, 3.6, 49)
 
 
@@ -39,6 +39,7 @@ def training_loss(quantiles: Tensor, truth: Tensor) -> Tensor:
     mean = values @ density
     variance = (values - mean[:, None]).square() @ density + LEAST_VARIANCE
     score = (truth - mean) * variance.rsqrt()
-    moments = huber_loss(score, torch.zeros_like(score), "none", FAR_SCORE) + variance.log() / 2
-    width = (quantiles[:, HIGH] - quantiles[:, LOW]).detach().clamp(max=WIDEST)
-    return pinball(quantiles, truth) / (1 + width / WIDE) + MOMENT_WEIGHT * moments
+    # The normal law's log loss, but that one unforeseeable value cannot outweigh a whole batch.
+    moments = (FAR_SCORE**2 * (score / FAR_SCORE).square().log1p() + variance.log()) / 2
+    width = (quantiles[:, HIGH] - quantiles[:, LOW]).detach()
+    return pinball(quantiles, truth) * USUAL_WIDTH / (NARROW + width) + MOMENT_WEIGHT * moments

@@ -20,9 +20,9 @@ from sktime_glide.pretraining.generator.links import Link, linked
 from sktime_glide.pretraining.table import Table, calendar_of
 
 COUNTRIES = ("US", "DE", "GB", "FR", "CN", "JP", "BR", "ID", "TR", "AU")
-CELLS, SERIES = 9000, (3, 16)  # of a table, about; its fewest and most series
+CELLS, SERIES = 14_000, (3, 24)  # of a table, about; its fewest and most series
 PLAIN_SHARE, SLOW_SHARE, COVARIATE_SHARE = 0.32, 0.08, 0.2
-LED_SHARE = 0.5  # of the other tables, in which most series follow a leader
+LED_SHARE = 0.4  # of the other tables, in which most series follow a leader
 FRESH_SHARE = 0.36  # of the tables, whose faults lie just before the origins
 FLAGGED_SHARE = 0.15  # of the tables, in which a covariate flags rare events
 
