@@ -101,5 +101,7 @@ class Trainer:
 
 def draws(pool: Tensor, count: int, generator: torch.Generator) -> Tensor:
     """Draw ``count`` entries in random order, using each once before any comes again."""
-    rounds = [torch.randperm(len(pool), generator=generator) for _ in range(-(-count // len(pool)))]
+    rounds = [
+        torch.randperm(len(pool), generator=generator) for _ in range(math.ceil(count / len(pool)))
+    ]
     return pool[torch.cat(rounds)[:count].to(pool.device)]

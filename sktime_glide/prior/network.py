@@ -283,10 +283,10 @@ class Network(nn.Module):
         One table teaches nothing of what it never held, such as a level shift. So where training
         would move a forecast much further than it moved any example, the pretrained one stands.
         """
+        before = (self.pretrained or self.decoder)(evidence, inputs)
+        if self.pretrained is None or not self.share:
+            return before
         quantiles = self.decoder(evidence, inputs)
-        if self.pretrained is None:
-            return quantiles
-        before = self.pretrained(evidence, inputs)
         strangeness = (quantiles - before)[:, MEDIAN, None] / self.reach
         return torch.lerp(before, quantiles, self.share / (1 + strangeness**4))
 

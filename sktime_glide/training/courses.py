@@ -18,23 +18,21 @@ from sktime_glide.nn.sparse import SparseGraph
 from sktime_glide.optimisation.loop import Record, Trainer
 from sktime_glide.optimisation.optimiser import Optimiser
 from sktime_glide.preprocessing.windows import blocks
-from sktime_glide.prior.levels import MEDIAN
 from sktime_glide.prior.loss import pinball, training_loss
 from sktime_glide.prior.network import Decoder, Network
 from sktime_glide.training.examples import MOST_SERIES, Examples, drawn_steps, make_examples
 from sktime_glide.training.settings import TrainingOptions
+from sktime_glide.training.share import Trial
 from sktime_glide.training.split import Split
 
 QUERIES_A_BATCH, STEPS_AN_ORIGIN = 256, 3
-RATE_SHARE = 0.6  # of `learning_rate`, at which pretrained weights move
+RATE_SHARE = 0.4  # of `learning_rate`, at which pretrained weights move
 # A forecast counts by this power of its unit: between judging calm and wild times alike, which
 # learns fastest, and judging them in the data's units, which is what users score.
 UNIT_POWER, UNIT_LIMITS = 0.5, (0.1, 5.0)
 PAPER_DECAY, PAPER_ORIGINS = 0.7, (3, 128)  # the fewest and most in a batch
 SEARCH_SHARE = 0.7  # of the steps, at most, are taken before the held-out rows join in
-REACH_EXAMPLES, REACH_LEVEL, REACH_MARGIN, LEAST_REACH = 2000, 0.995, 2.0, 0.1
-STRETCHES, MOST_SHARE, HALF_SHARE_SCORE = 6, 0.8, 1.5  # the score is in standard errors
-CHECKS, PATIENCE = 4, 2
+CHECKS, PATIENCE = 3, 2
 RECENT_REPEATS = 2  # how often the held-out rows come in each pass, once they have joined
 
 
@@ -47,7 +45,7 @@ class Course(NamedTuple):
     optimiser: Optimiser
     batch: int
     rate: float
-    settle: Callable[[Tensor], None] | None = None  # is given the held-out examples' gains
+    mixes: bool = False  # whether forecasts take only a share of the training
 
 
 def _with_labels(predictor: Predictor) -> Predictor:
@@ -79,21 +77,7 @@ def network_course(
     batch = options.batch_size * n if options.batch_size else QUERIES_A_BATCH
     rate = RATE_SHARE * options.learning_rate
     course = course_of(predictor, predictor.network.decoder, examples, batch, rate)
-    return course._replace(settle=lambda gains: _settle(predictor.network, examples, gains, rng))
-
-
-def _settle(network: Any, examples: Examples, gains: Tensor, rng: np.random.Generator) -> None:
-    """Note how far training has moved the medians, and give it the share that it has earned.
-
-    Errors that are close in time go together, so the gain is judged over a few stretches.
-    """
-    stretches = torch.stack([part.sum() for part in gains.tensor_split(STRETCHES)])
-    score = stretches.mean().clamp(min=0) / (stretches.std() / STRETCHES**0.5 + 1e-9)
-    network.share.clamp_(min=float(MOST_SHARE * score**2 / (score**2 + HALF_SHARE_SCORE**2)))
-    order = examples.random_order(torch.arange(len(examples.truth)), rng)
-    inputs = examples.take(order[:REACH_EXAMPLES]).inputs
-    moves = (network.decoder(*inputs) - network.pretrained(*inputs))[:, MEDIAN].abs()
-    network.reach.fill_(REACH_MARGIN * moves.quantile(REACH_LEVEL) + LEAST_REACH)
+    return course._replace(mixes=True)
 
 
 def course_of(
@@ -179,17 +163,18 @@ def train(
     older = everything[: max(len(everything) - len(newer), 1)]
     blind = examples._replace(weight=examples.weight * (examples.target < split.row))
     held_out, search = examples.take(slice(int(newer[0]), None)), max(int(SEARCH_SHARE * steps), 1)
-    before = held_out_losses(course, held_out) if course.settle else None
+    trial = Trial(course.predictor.network, held_out) if course.mixes else None
     with torch.enable_grad():
         best = trainer.until_no_better(
             _batches(course, blind, older, rng),
-            lambda: float(held_out_losses(course, held_out).mean()),
+            trial.loss if trial else lambda: float(held_out_losses(course, held_out).mean()),
             search,
             every=math.ceil(search / CHECKS),
             patience=PATIENCE,
         )
-    if course.settle and before is not None:
-        course.settle(before - held_out_losses(course, held_out))
+    if trial and best:
+        config = course.predictor.config
+        trial.settle((split.row - config.fit_start) / config.horizon)
     before_joining(best)
     if final := best * (steps - search) // search:
         stressed = torch.cat([older, *[newer] * RECENT_REPEATS])

@@ -40,8 +40,8 @@ from sktime_glide.uncertainty.scores import HeldOut, Scorer, deviations
 logger = logging.getLogger(__name__)
 
 # The steps on a table of USUAL_CELLS values. They grow as a power of their number, within limits.
-STEPS, USUAL_CELLS, EFFORT_POWER, EFFORT_LIMITS = 200, 30_000, 0.4, (0.3, 2.0)
-PASSES = 3  # over each example
+STEPS, USUAL_CELLS, EFFORT_POWER, EFFORT_LIMITS = 140, 30_000, 0.4, (0.3, 1.5)
+PASSES = 2  # over each example
 PAPER_WINDOWS, PAPER_STEPS, PAPER_PASSES = 200_000, (60, 600), 8  # windows are origins times series
 LEAST_EVIDENCE = 8.0  # independent held-out errors; with fewer, the network stays as it is
 
