@@ -1,8 +1,8 @@
 """What the network reads of the calendar: each row's features, and its like days.
 
-To add either, add an entry to a table here and pretrain again, since the weights follow the tables'
-order. The network compares the first four features and the last six one by one, and the others as a
-group, so a new feature belongs between them.
+To add either, add an entry to a table here. A feature needs new weights, and a like day does not.
+The network compares the first four features and the last six one by one, and the others as a group,
+so a new feature belongs between them.
 """
 
 from collections.abc import Callable

@@ -112,8 +112,8 @@ def up_to_date(
     """
     rows, ahead = source.buffer, np.arange(1, steps + 1)
     marginals, low, high = model.distribution(source, origins, ahead, calibrated)
-    quantiles = marginals.quantiles.copy()
     has_gaps = np.isnan(rows.values[(origins - 1 - rows.start).clip(0)]).any(1)
+    quantiles = marginals.quantiles.copy() if has_gaps.any() else marginals.quantiles
     for k in np.flatnonzero(has_gaps & (origins > rows.start)):
         if delays(rows.until(origins[k]).values.T).any():
             filled, explained = _with_nowcasts(model, source, int(origins[k]), follows)

@@ -96,8 +96,9 @@ class Whitener(NamedTuple):
         response = np.zeros((len(self.weights), pad + steps), np.float32)
         response[:, pad] = 1
         for row in range(pad + 1, pad + steps):
-            response[:, row] = np.vecdot(response[:, row - self.lags], self.weights)
-        return response[:, pad:].clip(-WIDEST_ANOMALY, WIDEST_ANOMALY) * self.noise
+            carried = np.vecdot(response[:, row - self.lags], self.weights)
+            np.minimum(np.maximum(carried, -WIDEST_ANOMALY), WIDEST_ANOMALY, out=response[:, row])
+        return response[:, pad:] * self.noise
 
 
 _BY_SERIES = [name for name in Whitener._fields if name not in ("period", "lags")]

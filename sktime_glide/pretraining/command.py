@@ -25,7 +25,7 @@ from sktime_glide.prior.loss import training_loss
 from sktime_glide.prior.network import Inputs, Network, Sizes
 from sktime_glide.training.examples import Examples
 
-CORPUS_SHARE, COMPETITION_SHARE = 0.4, 0.07  # of the tables; the others are generated
+CORPUS_SHARE, COMPETITION_SHARE = 0.37, 0.06  # of the tables; the others are generated
 TABLES_A_ROUND, ROUNDS_A_BATCH = 32, 4
 RATE, DECAY, WARM_UP_STEPS = 0.003, 0.03, 100
 SECONDS_A_CHECKPOINT = 60
@@ -92,7 +92,9 @@ def pretrain(options: Any) -> Network:
     network = (weights.read(options.start) if options.start else Network(sizes, generator)).to(
         device
     )
-    optimiser = Optimiser(network.parameters(), DECAY, network.hidden_matrices())
+    # The switch also weighs the trailing graph, which these tables do not fit.
+    learned = [weight for name, weight in network.named_parameters() if ".switch." not in name]
+    optimiser = Optimiser(learned, DECAY, network.hidden_matrices())
     settings = {name: getattr(options, name) for name in _SETTINGS}
     if checkpoint.exists():
         state = torch.load(checkpoint, device)
@@ -147,8 +149,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--without", nargs="*", default=[], help="tables to leave out")
     parser.add_argument("--start", type=Path, help="weights to go on from")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=520, help=f"of {TABLES_A_ROUND} new tables")
-    parser.add_argument("--steps", type=int, default=60, help="in each round")
+    parser.add_argument("--rounds", type=int, default=560, help=f"of {TABLES_A_ROUND} new tables")
+    parser.add_argument("--steps", type=int, default=76, help="in each round")
     parser.add_argument("--batch", type=int, default=512, help="queries in a step")
     parser.add_argument("--held", type=int, default=40, help="rounds from which batches are drawn")
     parser.add_argument("--rate", type=float, default=RATE)

@@ -20,7 +20,7 @@ from sktime_glide.training.settings import ModelSettings
 QUERIES, STEPS_AN_ORIGIN = 480, 2  # of one table
 FIRST_ORIGIN, FEWEST_ROWS = (0.55, 0.88), 4  # as a share of the rows
 FAR_HORIZONS = {1: 0.8, 3: 0.14, 10: 0.05, 40: 0.01}  # multiples of the usual one, and their odds
-FAULTY_SPAN = 8  # rows with origins, in a table whose faults are fresh
+BRIEF_SPAN = 8  # rows with origins
 NO_GRAPH = 0.06  # the chance that each graph is switched off
 
 
@@ -34,6 +34,8 @@ class Table(NamedTuple):
     holidays: str | None = None
     truth: np.ndarray | None = None  # the values without their bad readings
     fresh_faults: bool = False  # whether to spoil some of the rows just before the origins
+    first: int | None = None  # the first origin; a random one by default
+    brief: bool = False  # whether the origins follow it closely, while something is still new
 
 
 def calendar_of(index: pd.Index, holidays: Any = None) -> Calendar:
@@ -45,9 +47,9 @@ def table_examples(table: Table, rng: np.random.Generator) -> Examples:
     """Fit the closed-form parts on a table's older rows, and forecast the rows after them."""
     (rows, n), values = table.values.shape, table.values
     horizon = table.horizon * rng.choice(list(FAR_HORIZONS), p=list(FAR_HORIZONS.values()))
-    first = int(rows * rng.uniform(*FIRST_ORIGIN))
+    first = table.first or int(rows * rng.uniform(*FIRST_ORIGIN))
     first = max(min(first, rows - min(horizon, rows // 2)), FEWEST_ROWS)
-    span = min(rows - first, FAULTY_SPAN if table.fresh_faults else rows)
+    span = min(rows - first, BRIEF_SPAN if table.brief else rows)
     count = min(QUERIES // (STEPS_AN_ORIGIN * n), span)
     origins = first + np.sort(rng.choice(span, count, replace=False))
     each = int(np.clip(QUERIES // (count * n), STEPS_AN_ORIGIN, 3 * STEPS_AN_ORIGIN))

@@ -8,8 +8,10 @@ from sktime_glide.prior.history import CALM_HALF_LIFE, rows_back
 from sktime_glide.prior.kernels import kernel
 
 RATIO_LIMIT = 20.0
-SPANS_A_HISTORY = 8  # at least; a longer span would miss a recent turn
-SHORTEST_SPAN, SHARPEST_BEND = 8, 4.0  # of a curved trend: in rows, and as a ratio of two moves
+# A curved trend compares two spans of at most this share of the history. The long ones average
+# more noise, and the short ones see a later turn.
+LONG_SPAN, SHORT_SPAN = 1 / 7, 1 / 18
+SHORTEST_SPAN, SHARPEST_BEND = 6, 4.0  # of a curved trend: in rows, and as a ratio of two moves
 # The bases by whose errors an occasion is described.
 CONSTANT, LEVEL, SEASON, ADJUSTED, REFERENCE = range(5)
 _CALM_DELAY = (CALM_HALF_LIFE + 0.35) / 0.693 - 1  # rows by which that mean trails a trend
@@ -31,10 +33,10 @@ def _ratio(now: float, usual: float, spread: float) -> float:
 
 
 @kernel
-def _curved_rise(rows: Any, cutoff: int, step: float) -> float:
+def _curved_rise(rows: Any, cutoff: int, step: float, share: float) -> float:
     """Go on from the last two moves of the level: straight, faster and faster, or dying away."""
     age = rows[cutoff].age
-    span = int(min(max(min(step, age / SPANS_A_HISTORY), SHORTEST_SPAN), age / 2))
+    span = int(min(max(min(step, age * share), SHORTEST_SPAN), age / 2))
     middle = rows[cutoff - span].calm
     newer, older = rows[cutoff].calm - middle, middle - rows[cutoff - 2 * span].calm
     if np.sign(newer) * np.sign(older) <= 0:
@@ -76,6 +78,7 @@ def bases(
         around = rows[min(row + int(short) // 2, cutoff)]
         smooth_year = steady + around.cycle_mean - then.level10
     untrended, reach = now.cycle_mean + steady - now.level10, step + (short - 1) / 2
+    calm = untrended + now.calm - now.cycle_mean
     explained = _ratio(now.level10, now.level10 - now.left10, now.spread) * reference
     return (
         centre,
@@ -89,7 +92,8 @@ def bases(
         now.level200,
         now.settled + steady - now.level10,
         now.median,
-        untrended + now.calm - now.cycle_mean + _curved_rise(rows, cutoff, reach),
+        calm + _curved_rise(rows, cutoff, reach, LONG_SPAN),
+        calm + _curved_rise(rows, cutoff, reach, SHORT_SPAN),
         untrended + now.slope * reach,
         rows[elapsed].value if elapsed >= start else now.value,
         cycle.smooth,

@@ -15,6 +15,7 @@ from sktime_glide.prior.levels import KNOTS, LEVELS, MEDIAN
 UNUSED = -1e4  # the logit of an empty slot
 LARGEST_GROWTH, LARGEST_MOVE = 8.0, 10.0
 LAGGED_LOGIT = 2.5  # of the lagged graph's share, where it is trusted, before `fit` moves it
+STALE_DISTANCE = 3.0  # in units; a forecast leans ever less on a base that is farther from it
 LOG_WIDTH_LIMITS = (-8.0, 6.0)
 
 
@@ -209,7 +210,8 @@ class Decoder(nn.Module):
         self.gate = Dense(width, corrected + self.plain, generator, 0)
         self.caution = nn.Parameter(torch.full((corrected,), 0.5))
         leanings = sizes.bases + self.plain + sizes.moves
-        self.lean = Dense(width, leanings + sizes.heads + 1, generator, 0)
+        self.lean = Dense(width, leanings + sizes.heads, generator, 0)
+        self.switch = Dense(width, 1, generator, 0)  # only `fit` trains it
         self.review = Dense(5, width, generator)
         self.shape = Dense(width, 2 * len(LEVELS) + 1, generator, 0)
         self.register_buffer("gaps", torch.tensor(KNOTS).float().diff(), False)
@@ -234,10 +236,10 @@ class Decoder(nn.Module):
         log_width = (shares * evidence.log_variance).sum(1, True) / shares.sum(1, True) / 2
 
         by_head = evidence.candidates[:, 1 : self.heads * self.bases : self.bases]
-        away = 0.1 * (torch.cat([plain, by_head], 1) - median).clamp(-4, 4)
+        away = torch.cat([plain, by_head], 1) - median
+        away = 0.1 * away / (1 + (away / STALE_DISTANCE).square())
         leanings = torch.cat([away, 0.3 * evidence.leanings, inputs.moves], 1)
-        lean, switch = self.lean(state).float().tensor_split([-1], 1)
-        median = median + 0.3 * (lean * leanings).sum(1, keepdim=True)
+        median = median + 0.3 * (self.lean(state).float() * leanings).sum(1, keepdim=True)
 
         distances = dissent, (median - inputs.zero).abs().clamp(max=30), (median - usual).abs()
         review = [log_width, compress(median), *((x + 0.05).log() for x in distances)]
@@ -246,7 +248,8 @@ class Decoder(nn.Module):
         median = median + 0.2 * width * shape[:, 1:2]
         median = median + (shape[:, 2:3] - 4).sigmoid() * (usual - median)
         trailing, weight = inputs.trailing.split(1, 1)
-        median = median + weight * (switch + LAGGED_LOGIT).sigmoid() * (trailing - median)
+        weight = weight * (self.switch(state).float() + LAGGED_LOGIT).sigmoid()
+        median = median + weight * (trailing - median)
         # Each gap between quantiles is a share of the width, and a share of the recent values' gap.
         own, borrowed = shape[:, 3:].chunk(2, 1)
         gaps = width * self.gaps * softplus(2 * own + 0.5)

@@ -12,7 +12,7 @@ TRIAL_SHARE = 0.3  # training goes on while this much of it helps the held-out r
 # Before those are read, a table this many horizons long is expected to earn half of the most.
 HALF_SHARE_HORIZONS, MOST_EXPECTED, EXPECTED_DEVIATION = 20, 0.9, 0.3
 STRETCHES = 6  # of the held-out rows; errors that are close in time go together
-REACH_LEVEL, REACH_MARGIN, LEAST_REACH = 0.995, 2.0, 0.1
+REACH_LEVEL, REACH_MARGIN, LEAST_REACH = 0.995, 1.5, 0.1
 
 
 class Trial:

@@ -6,8 +6,7 @@ from sktime_glide.frames.dates import Dates
 from sktime_glide.frames.day_features import DAY_FEATURES
 from sktime_glide.pretraining.generator.draws import Draws
 
-# One-off events begin before the origins. Real tables teach how often the unforeseen happens.
-LATEST_START = 0.55
+ONE_OFF_DAYS = 500  # before the origins, within which an event could pass for a yearly one
 
 
 def day_feature(dates: Dates, name: str) -> np.ndarray:
@@ -50,21 +49,28 @@ def flagged_events(draw: Draws) -> tuple[np.ndarray, np.ndarray]:
     return flag, np.where(flag & draw.sometimes(0.85), _factor(draw) * draw.sometimes(0.7), 1)
 
 
-def events(draw: Draws, dates: Dates | None, rows_a_day: float, chance: float) -> np.ndarray:
-    """Return the factor by which recurring and one-off events multiply each cell."""
+def events(
+    draw: Draws, dates: Dates | None, rows_a_day: float, first: int, chance: float
+) -> np.ndarray:
+    """Return the factor by which recurring and one-off events multiply each cell.
+
+    One-off events begin before the ``first`` origin. Real tables teach how often the unforeseen
+    happens.
+    """
     factor = np.ones((draw.n_series, draw.rows), np.float32)
 
     def happens(when: np.ndarray, odds: float) -> None:
         size = np.exp(draw.sometimes(0.5) * draw.size(0.02, 0.2) * draw.smooth(draw.size(20, 400)))
         factor[:] *= np.where(draw.sometimes(odds * chance) & when, _factor(draw) * size, 1)
 
-    start = np.where(draw.sometimes(0.6), draw.uniform(0, LATEST_START) * draw.rows, 0)
+    start = np.where(draw.sometimes(0.6), draw.uniform(0, 1) * first, 0)
     happens((draw.time >= start) & (draw.time < start + draw.size(1, 40)), 0.5)
     if dates is None:
         return factor
     days = dates.day - dates.day[0]
-    start, length = draw.uniform(0, LATEST_START) * days[-1], draw.size(5, 100) + 1 / rows_a_day
-    happens((days >= start) & (days < start + length), 0.5)
+    start = days[first] - draw.uniform(0.1, 1) * min(days[first], ONE_OFF_DAYS)
+    length = draw.size(5, 100) + draw.uniform(1, 3) / rows_a_day
+    happens((days >= start) & (days < start + length), 0.7)
     month = dates.date // 32
     yearly = draw.sometimes(chance) & (rows_a_day > 1 / 200) & (days[-1] > 1.4 * 365)
     for _ in range(4):  # a series that has one yearly event mostly has more

@@ -39,7 +39,7 @@ def curves(draw: Draws, clock: Clock, factor: np.ndarray, effects: np.ndarray) -
     noise *= (
         draw.sometimes(0.97) * draw.size(0.002, 0.12) * np.where(changed, draw.size(0.15, 7), 1)
     )
-    spikes = draw.sometimes(0.1) * (draw.chance() < draw.size(0.015, 0.08)) * draw.size(0.3, 5)
+    spikes = draw.sometimes(0.15) * (draw.chance() < draw.size(0.015, 0.08)) * draw.size(0.3, 5)
     spikes *= np.exp(draw.uniform(0, 0.5) * draw.noise())
     unit = np.where(draw.sometimes(0.5), curve, np.minimum(level, 10 * curve.min(1, keepdims=True)))
     mean = (curve + unit * swings) * factor

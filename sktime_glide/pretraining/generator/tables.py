@@ -17,13 +17,14 @@ from sktime_glide.pretraining.generator.events import (
 )
 from sktime_glide.pretraining.generator.faults import with_faults
 from sktime_glide.pretraining.generator.links import Link, linked
-from sktime_glide.pretraining.table import Table, calendar_of
+from sktime_glide.pretraining.table import BRIEF_SPAN, FIRST_ORIGIN, Table, calendar_of
 
 COUNTRIES = ("US", "DE", "GB", "FR", "CN", "JP", "BR", "ID", "TR", "AU")
 CELLS, SERIES = 14_000, (3, 24)  # of a table, about; its fewest and most series
 PLAIN_SHARE, SLOW_SHARE, COVARIATE_SHARE = 0.32, 0.08, 0.2
 LED_SHARE = 0.4  # of the other tables, in which most series follow a leader
 FRESH_SHARE = 0.36  # of the tables, whose faults lie just before the origins
+WHAT_IF_SHARE = 0.3  # of those with covariates, which leave their range just after the origins
 FLAGGED_SHARE = 0.15  # of the tables, in which a covariate flags rare events
 
 
@@ -82,8 +83,11 @@ def _seasons(draw: Draws, clock: Clock, days_off: np.ndarray) -> np.ndarray:
     return steady + strays + effect * draw.sometimes(0.65) * days_off
 
 
-def _covariates(draw: Draws, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
-    """Return (covariate, time) inputs, and their (series, time) effect of size about 1."""
+def _covariates(draw: Draws, clock: Clock, wild: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return (covariate, time) inputs, and their (series, time) effect of size about 1.
+
+    From row ``wild`` on, some inputs lie far outside their range.
+    """
     own = Draws(draw.rng, int(draw.rng.integers(1, 5)), draw.rows)
     flags = own.spells(own.size(5, 150), own.size(0.5, 8))
     x = np.select(
@@ -91,12 +95,14 @@ def _covariates(draw: Draws, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
         [flags, own.noise()],
         components.causes(own, clock),
     )
-    z = standardised(x)
+    jump = own.sometimes(0.7) * own.size(3, 30) * np.sign(own.uniform(-1, 2)) * (own.time >= wild)
+    z, x = standardised(x) + jump, x + jump * x.std(1, keepdims=True)
     bent = np.select([own.sometimes(0.55), own.sometimes(0.5)], [z, np.tanh(z)], np.abs(z))
-    bent = standardised(fade(own.sometimes(0.25) * own.uniform(0, 0.8), bent))
+    bent = fade(own.sometimes(0.25) * own.uniform(0, 0.8), bent)
+    bent = (bent - bent[:, :wild].mean(1, keepdims=True)) / (bent[:, :wild].std(1)[:, None] + 0.05)
     slopes = draw.resized(own.n_series).noise() * (draw.resized(own.n_series).chance() < 0.7)
     drift = draw.sometimes(0.5) * draw.size(0.02, 0.4) * draw.smooth(draw.size(20, 800))
-    told = x + own.sometimes(0.2) * own.size(0.05, 0.7) * x.std(1, keepdims=True) * own.noise()
+    told = x + own.sometimes(0.2) * own.size(0.05, 0.7) * x[:, :wild].std(1)[:, None] * own.noise()
     return told, slopes @ bent * np.exp(drift)
 
 
@@ -120,12 +126,14 @@ def generated_table(rng: np.random.Generator) -> Table:
         days_off = _days_off(draw, dates, rows_a_day >= 1)
         effects = draw.sometimes(0.35) * draw.size(0.7, 4) * holiday_effects(draw, dates)
     clock, covariates = Clock(periods, int(rows_a_day)), None
+    first, what_if = int(rows * rng.uniform(*FIRST_ORIGIN)), False
     if rng.random() < COVARIATE_SHARE:
-        covariates, caused = _covariates(draw, clock)
+        what_if = rng.random() < WHAT_IF_SHARE
+        covariates, caused = _covariates(draw, clock, first + BRIEF_SPAN - 1 if what_if else rows)
         effects = effects + draw.size(0.3, 6) * caused
 
-    kind = rng.random()
-    factor = events(draw, dates, rows_a_day, 0.35 if kind < PLAIN_SHARE else 0.08)
+    kind = rng.random() * (PLAIN_SHARE if what_if else 1)
+    factor = events(draw, dates, rows_a_day, first, 0.35 if kind < PLAIN_SHARE else 0.08)
     if is_flagged := rng.random() < FLAGGED_SHARE:
         flag, flagged = flagged_events(draw)
         covariates = flag if covariates is None else np.vstack([covariates, flag])
@@ -147,5 +155,5 @@ def generated_table(rng: np.random.Generator) -> Table:
     values, truth = with_faults(draw, values.astype(float))
     told = country if frequency and rng.random() < 0.5 else None
     known = None if covariates is None else covariates.T.astype(float)
-    fresh = rng.random() < FRESH_SHARE and not is_flagged
-    return Table(values.T, index, horizon, known, told, truth.T, fresh)
+    fresh = rng.random() < FRESH_SHARE and not (is_flagged or what_if)
+    return Table(values.T, index, horizon, known, told, truth.T, fresh, first, fresh or what_if)
