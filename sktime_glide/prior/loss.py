@@ -33,7 +33,11 @@ def pinball(quantiles: Tensor, truth: Tensor) -> Tensor:
 
 
 def training_loss(quantiles: Tensor, truth: Tensor) -> Tensor:
-    """Return each forecast's loss. Its weight does not depend on the truth, so it is proper."""
+    """Return each forecast's loss, to take the gradient of.
+
+    Its weight does not depend on the truth, so the right quantiles are still the best. It does
+    depend on the forecast, so compare two forecasts by :func:`pinball`.
+    """
     *_, read, density = _constants(quantiles.device)
     values = quantiles @ read
     mean = values @ density

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class Course(NamedTuple):
     predictor: Predictor
     examples: Examples
     losses: Callable[[Examples], Tensor]  # weighted, for each entry of the examples' first axis
+    scores: Callable[[Examples], Tensor]  # likewise, but fit to compare two networks by
     optimiser: Optimiser
     batch: int
     rate: float
@@ -86,12 +88,13 @@ def course_of(
     """Set the default network, or its decoder alone, to learn from examples."""
     weight = examples.weight * examples.unit.clamp(*UNIT_LIMITS) ** UNIT_POWER
 
-    def losses(batch: Examples) -> Tensor:
+    def weighted(loss: Callable[[Tensor, Tensor], Tensor], batch: Examples) -> Tensor:
         inputs = batch.inputs if isinstance(network, Decoder) else [batch.inputs]
-        return training_loss(network(*inputs), batch.truth) * batch.weight
+        return loss(network(*inputs), batch.truth) * batch.weight
 
-    optimiser = Optimiser(network.parameters(), 0.0)
-    return Course(predictor, examples._replace(weight=weight), losses, optimiser, batch, rate)
+    losses, scores = partial(weighted, training_loss), partial(weighted, pinball)
+    examples, optimiser = examples._replace(weight=weight), Optimiser(network.parameters(), 0.0)
+    return Course(predictor, examples, losses, scores, optimiser, batch, rate)
 
 
 def paper_course(
@@ -124,7 +127,7 @@ def paper_course(
     optimiser = Optimiser(network.parameters(), PAPER_DECAY, network.hidden_matrices())
     batch = options.batch_size or int(np.clip(QUERIES_A_BATCH // n, *PAPER_ORIGINS))
     trained = replace(predictor, network=network)
-    return Course(trained, examples, losses, optimiser, batch, options.learning_rate)
+    return Course(trained, examples, losses, losses, optimiser, batch, options.learning_rate)
 
 
 def _batches(
@@ -142,7 +145,7 @@ def held_out_losses(course: Course, examples: Examples) -> Tensor:
     parts = blocks(
         len(examples.origin), 1, 4 * course.batch if course.batch > PAPER_ORIGINS[1] else 256
     )
-    return joined([course.losses(examples.take(part)) for part in parts])
+    return joined([course.scores(examples.take(part)) for part in parts])
 
 
 def train(
@@ -174,7 +177,8 @@ def train(
         )
     if trial and best:
         config = course.predictor.config
-        trial.settle((split.row - config.fit_start) / config.horizon)
+        trial.set_share((split.row - config.fit_start) / config.horizon)
+        trial.set_reach(examples, examples.random_order(everything, rng))
     before_joining(best)
     if final := best * (steps - search) // search:
         stressed = torch.cat([older, *[newer] * RECENT_REPEATS])
