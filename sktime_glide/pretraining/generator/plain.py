@@ -9,7 +9,7 @@ from sktime_glide.pretraining.generator.draws import Draws
 
 
 def _curve(draw: Draws) -> np.ndarray:
-    """Return a positive line, growth, S-curve, decay or product's life, or a constant."""
+    """Return a constant, line, growth, S-curve, decay or product's life, perhaps upside down."""
     time, kind = draw.time / draw.rows, draw.uniform(0, 1)
     turn = (time - draw.uniform(0.2, 0.85)) * draw.size(5, 30)
     line = draw.size(0.02, 3) + np.where(draw.sometimes(0.7), time, 1 - time)
@@ -21,7 +21,9 @@ def _curve(draw: Draws) -> np.ndarray:
         0.94: np.exp(-draw.size(3, 20) * time) + draw.size(0.005, 0.5),
     }
     life = np.exp(-np.square(turn) / 4) + draw.size(0.001, 0.3)
-    return np.select([kind < odds for odds in curves], list(curves.values()), life)
+    curve = np.select([kind < odds for odds in curves], list(curves.values()), life)
+    ceiling = curve.max(1, keepdims=True) * (1 + draw.size(0.02, 1))
+    return np.where(draw.sometimes(0.25), ceiling - curve, curve)
 
 
 def curves(draw: Draws, clock: Clock, factor: np.ndarray, effects: np.ndarray) -> np.ndarray:
