@@ -149,7 +149,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--without", nargs="*", default=[], help="tables to leave out")
     parser.add_argument("--start", type=Path, help="weights to go on from")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=560, help=f"of {TABLES_A_ROUND} new tables")
+    parser.add_argument("--rounds", type=int, default=420, help=f"of {TABLES_A_ROUND} new tables")
     parser.add_argument("--steps", type=int, default=76, help="in each round")
     parser.add_argument("--batch", type=int, default=512, help="queries in a step")
     parser.add_argument("--held", type=int, default=40, help="rounds from which batches are drawn")
