@@ -47,6 +47,21 @@ def test_a_second_far_value_confirms_a_shift():
     assert (rows(summarised(values))["clean"] == values)[0, 150:154].tolist() == [0, 1, 1, 1]
 
 
+def test_the_settled_level_forgets_the_rows_before_a_shift_and_the_profile_ignores_it():
+    values = waves(200, 1).to_numpy().T
+    plain, shifted = (rows(summarised(values + k * (np.arange(200) >= 150)))[0] for k in (0, 5))
+    assert plain["settled_rows"][152] > 30 and shifted["settled_rows"][152] < 3
+    assert np.abs(shifted["settled"] - plain["settled"] - 5)[152:].max() < 0.25
+    assert np.abs(shifted["profile"] - plain["profile"]).max() < 0.2
+
+
+def test_each_phase_has_a_size_of_its_own_moves():
+    loud = np.arange(600) % 12 < 6
+    values = np.random.default_rng(0).normal(size=(1, 600)) * np.where(loud, 5, 0.5)
+    moves = rows(summarised(values))["phase_move"][0, -12:]
+    assert moves[:6].min() > 5 * moves[6:].max()
+
+
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
