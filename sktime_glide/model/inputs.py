@@ -126,6 +126,7 @@ def _block_inputs(
     positions = targets + past.ahead.offsets[targets - history.start]
     phases = -phase_labels(config, positions) * around.labels.any()
     reach, linear, support = fade(steps, lead_horizon(config)), around.linear, around.support
+    familiar = fade(steps, config.horizon)
 
     parts = []
     for part in blocks(math.prod(shape), 1, QUERIES_A_BLOCK):
@@ -183,6 +184,7 @@ def _block_inputs(
                 ],
                 1,
             ),
+            familiar=torch.from_numpy(familiar[origin, step, None]),
             labels=torch.from_numpy(np.column_stack([around.labels[series], phases[origin, step]])),
             sources=torch.from_numpy(links[0][origin, places[at]]),
             weights=torch.from_numpy(links[1][origin, places[at]]),

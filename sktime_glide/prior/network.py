@@ -53,6 +53,7 @@ class Inputs(NamedTuple):
     linear: Tensor  # (query, forecast), of the linear model along the graphs
     moves: Tensor  # (query, move), what leaders and neighbours add to it
     trailing: Tensor  # (query, 2), the lagged graph's forecast and its weight, from 0 to 1
+    familiar: Tensor  # (query, 1), 1 for a step on which ``fit`` trains, 0 for one far beyond
     labels: Tensor  # (query, label), rows of the embedding that ``fit`` adds
     sources: Tensor  # (query, graph, slot)
     weights: Tensor
@@ -291,7 +292,7 @@ class Network(nn.Module):
             return before
         quantiles = self.decoder(evidence, inputs)
         strangeness = (quantiles - before)[:, MEDIAN, None] / self.reach
-        return torch.lerp(before, quantiles, self.share / (1 + strangeness**4))
+        return torch.lerp(before, quantiles, self.share * inputs.familiar / (1 + strangeness**4))
 
     def hidden_matrices(self) -> list[Tensor]:
         """Return the weights that take Muon's steps."""
