@@ -17,11 +17,12 @@ from sktime_glide.model.rows import Source
 from sktime_glide.optimisation.runtime import isolated
 from sktime_glide.preprocessing.windows import blocks
 from sktime_glide.prior.features import FARTHEST, Queries, described
-from sktime_glide.prior.levels import LEVELS
+from sktime_glide.prior.levels import HIGH, LEVELS, LOW, MEDIAN
 from sktime_glide.prior.network import Inputs, compress
 from sktime_glide.prior.support import Support
 
 RECENT_ROWS = 512  # whose quantiles the network reads
+ENDED_ODDS = 0.02  # that rare moves have ended, before the lull since the last is known
 LARGEST_MOVE = 30.0  # of a graph, in units
 PHASE_SLOTS = (48, 12)  # the most labels of the short period, and of the long one
 QUERIES_A_BLOCK = 512  # whose occasions stay in the processor's cache
@@ -64,8 +65,14 @@ def phase_labels(config: ModelConfig, positions: np.ndarray) -> np.ndarray:
     return labels
 
 
-def _recent_quantiles(past: OwnPast, series: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
-    """Return the (origin, series, level) quantiles of the newest values, less sensors' codes."""
+def _recent_values(
+    past: OwnPast, series: np.ndarray, cutoffs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (origin, series, level) quantiles of the newest values, less sensors' codes.
+
+    Also return, where their deciles are all one value, the chance that the rare moves from it have
+    not ended, given how long ago the last one was.
+    """
     summaries, first = past.history.tape.summaries, max(cutoffs.min() - RECENT_ROWS + 1, 0)
     rows = np.arange(first, cutoffs.max() + 1)
     value, newest, code = (summaries[name][series, first : rows[-1] + 1] for name in _READ)
@@ -78,7 +85,10 @@ def _recent_quantiles(past: OwnPast, series: np.ndarray, cutoffs: np.ndarray) ->
     below, above = (
         np.take_along_axis(ordered, f(places).astype(int), -1) for f in (np.floor, np.ceil)
     )
-    return below + (above - below) * (places % 1)
+    quantiles = below + (above - below) * (places % 1)
+    rate = (np.abs(ordered - quantiles[..., MEDIAN, None]) > 0).sum(-1) / (last[..., 0] + 1)
+    lull = np.exp(-rate * summaries["still"][series, cutoffs])
+    return quantiles, (quantiles[..., LOW] == quantiles[..., HIGH]) * lull / (lull + ENDED_ODDS)
 
 
 _READ = "value", "newest", "code"
@@ -122,7 +132,7 @@ def _block_inputs(
     rows = origins[:, None] - 1 - history.start
     cutoffs = history.tape.summaries["newest"][within, rows.clip(0)].astype(np.int64)
     is_empty = (cutoffs < 0) | (rows < 0)
-    usual = _recent_quantiles(past, within, cutoffs.clip(0))
+    usual, rare = _recent_values(past, within, cutoffs.clip(0))
     positions = targets + past.ahead.offsets[targets - history.start]
     phases = -phase_labels(config, positions) * around.labels.any()
     reach, linear, support = fade(steps, lead_horizon(config)), around.linear, around.support
@@ -174,6 +184,7 @@ def _block_inputs(
             bases=torch.from_numpy(found.bases),
             errors=torch.from_numpy(found.errors),
             usual=recent,
+            rare=torch.from_numpy(rare[window][:, None]).float(),
             zero=zero,
             linear=forecasts,
             moves=moves,

@@ -5,7 +5,7 @@ from scipy.special import logit, ndtr, ndtri
 
 _UPPER = (0.6, 0.7, 0.8, 0.9, 0.93, 0.96, 0.977, 0.99, 0.998)
 LEVELS = (*(round(1 - level, 3) for level in _UPPER[::-1]), 0.5, *_UPPER)
-MEDIAN = LEVELS.index(0.5)
+LOW, MEDIAN, HIGH = (LEVELS.index(level) for level in (0.1, 0.5, 0.9))
 KNOTS = ndtri(LEVELS)  # as normal scores
 _LEAST_LEVEL = 1e-12
 

@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sktime_glide.prior.levels import LEVELS, reading
+from sktime_glide.prior.levels import HIGH, LEVELS, LOW, reading
 
-LOW, HIGH = LEVELS.index(0.1), LEVELS.index(0.9)
 # A forecast counts inversely to its width plus NARROW, so that calm and wild ones teach alike.
 USUAL_WIDTH, NARROW = 2.5, 0.8  # in units
 TAIL_WEIGHT = 0.4  # of the levels beyond the deciles, before they are raised for their rarity

@@ -10,12 +10,13 @@ from torch.nn.functional import embedding_bag, pad, relu, rms_norm, silu, softpl
 from sktime_glide.nn.dense import Dense
 from sktime_glide.nn.layer import GLIDELayer
 from sktime_glide.prior.bases import CONSTANT
-from sktime_glide.prior.levels import KNOTS, LEVELS, MEDIAN
+from sktime_glide.prior.levels import HIGH, KNOTS, LEVELS, LOW, MEDIAN
 
 UNUSED = -1e4  # the logit of an empty slot
 LARGEST_GROWTH, LARGEST_MOVE = 8.0, 10.0
-LAGGED_LOGIT = 2.5  # of the lagged graph's share, where it is trusted, before `fit` moves it
-STALE_DISTANCE = 3.0  # in units; a forecast leans ever less on a base that is farther from it
+LAGGED_LOGIT = 3.0  # of the lagged graph's share, where it is trusted, before `fit` moves it
+# In units. A forecast leans ever less on a base, or on the usual value, that is farther from it.
+STALE_DISTANCE, UNUSUAL_DISTANCE = 3.0, 40.0
 LOG_WIDTH_LIMITS = (-8.0, 6.0)
 
 
@@ -49,6 +50,7 @@ class Inputs(NamedTuple):
     bases: Tensor  # (query, base)
     errors: Tensor  # (query, occasion, base)
     usual: Tensor  # (query, level), quantiles of the recent values
+    rare: Tensor  # (query, 1), how surely those are one value but for rare moves, which go on
     zero: Tensor  # (query, 1), where zero lies
     linear: Tensor  # (query, forecast), of the linear model along the graphs
     moves: Tensor  # (query, move), what leaders and neighbours add to it
@@ -90,6 +92,10 @@ class _Graph(NamedTuple):
 def compress(x: Tensor) -> Tensor:
     """Leave small values nearly as they are, and take the root of large ones."""
     return x * (1 + x.abs()).rsqrt()
+
+
+def _faded(move: Tensor, reach: float) -> Tensor:
+    return move / (1 + (move / reach).square())
 
 
 def _normalised(x: Tensor) -> Tensor:
@@ -237,8 +243,7 @@ class Decoder(nn.Module):
         log_width = (shares * evidence.log_variance).sum(1, True) / shares.sum(1, True) / 2
 
         by_head = evidence.candidates[:, 1 : self.heads * self.bases : self.bases]
-        away = torch.cat([plain, by_head], 1) - median
-        away = 0.1 * away / (1 + (away / STALE_DISTANCE).square())
+        away = 0.1 * _faded(torch.cat([plain, by_head], 1) - median, STALE_DISTANCE)
         leanings = torch.cat([away, 0.3 * evidence.leanings, inputs.moves], 1)
         median = median + 0.3 * (self.lean(state).float() * leanings).sum(1, keepdim=True)
 
@@ -247,7 +252,8 @@ class Decoder(nn.Module):
         shape = self.shape(silu(state + self.review(torch.cat(review, 1)))).float()
         width = (shape[:, :1] + 0.6 * log_width).clamp(*LOG_WIDTH_LIMITS).exp()
         median = median + 0.2 * width * shape[:, 1:2]
-        median = median + (shape[:, 2:3] - 4).sigmoid() * (usual - median)
+        back = _faded(usual - median, UNUSUAL_DISTANCE)
+        median = median + (shape[:, 2:3] - 4).sigmoid() * back
         trailing, weight = inputs.trailing.split(1, 1)
         weight = weight * (self.switch(state).float() + LAGGED_LOGIT).sigmoid()
         median = median + weight * (trailing - median)
@@ -256,6 +262,15 @@ class Decoder(nn.Module):
         gaps = width * self.gaps * softplus(2 * own + 0.5)
         gaps = pad((gaps + (2 * borrowed - 3).sigmoid() * inputs.usual.diff()).cumsum(1), (1, 0))
         return median + (gaps - gaps[:, MEDIAN, None])
+
+
+def _with_rare_moves(quantiles: Tensor, inputs: Inputs) -> Tensor:
+    """Where a series rests on one value, and is forecast to, take its tails from its recent rows.
+
+    Moves as rare as a slow item's sales fall on too few occasions for the network to count them.
+    """
+    middle = (quantiles - inputs.usual)[:, [LOW, HIGH]].abs().sum(1, keepdim=True)
+    return torch.lerp(quantiles, inputs.usual, inputs.rare / (1 + middle.square()))
 
 
 class Network(nn.Module):
@@ -271,8 +286,8 @@ class Network(nn.Module):
         self.look_back, self.decoder = LookBack(sizes, generator), Decoder(sizes, generator)
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """Return the quantiles."""
-        return self.decode(self.look_back(inputs), inputs)
+        """Return the decoder's own quantiles, as training judges them."""
+        return self.decoder(self.look_back(inputs), inputs)
 
     def keep_pretrained(self) -> None:
         """Set a copy of the decoder aside, before it is trained on one table."""
@@ -282,17 +297,18 @@ class Network(nn.Module):
             self.register_buffer("share", self.decoder.gaps.new_zeros(1))
 
     def decode(self, evidence: Evidence, inputs: Inputs) -> Tensor:
-        """Return the quantiles, given the evidence.
+        """Return the quantiles of a forecast, given the evidence.
 
         One table teaches nothing of what it never held, such as a level shift. So where training
         would move a forecast much further than it moved any example, the pretrained one stands.
         """
         before = (self.pretrained or self.decoder)(evidence, inputs)
         if self.pretrained is None or not self.share:
-            return before
+            return _with_rare_moves(before, inputs)
         quantiles = self.decoder(evidence, inputs)
         strangeness = (quantiles - before)[:, MEDIAN, None] / self.reach
-        return torch.lerp(before, quantiles, self.share * inputs.familiar / (1 + strangeness**4))
+        share = self.share * inputs.familiar / (1 + strangeness**4)
+        return _with_rare_moves(torch.lerp(before, quantiles, share), inputs)
 
     def hidden_matrices(self) -> list[Tensor]:
         """Return the weights that take Muon's steps."""
