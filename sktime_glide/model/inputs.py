@@ -17,12 +17,12 @@ from sktime_glide.model.rows import Source
 from sktime_glide.optimisation.runtime import isolated
 from sktime_glide.preprocessing.windows import blocks
 from sktime_glide.prior.features import FARTHEST, Queries, described
-from sktime_glide.prior.levels import HIGH, LEVELS, LOW, MEDIAN
+from sktime_glide.prior.levels import HIGH, LOW, MEDIAN
 from sktime_glide.prior.network import Inputs, compress
+from sktime_glide.prior.rare import empirical_quantiles, rare_moves
 from sktime_glide.prior.support import Support
 
 RECENT_ROWS = 512  # whose quantiles the network reads
-ENDED_ODDS = 0.02  # that rare moves have ended, before the lull since the last is known
 LARGEST_MOVE = 30.0  # of a graph, in units
 PHASE_SLOTS = (48, 12)  # the most labels of the short period, and of the long one
 QUERIES_A_BLOCK = 512  # whose occasions stay in the processor's cache
@@ -65,30 +65,15 @@ def phase_labels(config: ModelConfig, positions: np.ndarray) -> np.ndarray:
     return labels
 
 
-def _recent_values(
-    past: OwnPast, series: np.ndarray, cutoffs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the (origin, series, level) quantiles of the newest values, less sensors' codes.
-
-    Also return, where their deciles are all one value, the chance that the rare moves from it have
-    not ended, given how long ago the last one was.
-    """
+def _recent_values(past: OwnPast, series: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
+    """Return the newest (origin, series, time) values, with gaps for sensors' codes."""
     summaries, first = past.history.tape.summaries, max(cutoffs.min() - RECENT_ROWS + 1, 0)
     rows = np.arange(first, cutoffs.max() + 1)
     value, newest, code = (summaries[name][series, first : rows[-1] + 1] for name in _READ)
     values = np.where((newest == rows) & (code == 0), value, np.nan)
     values = np.pad(values, [(0, 0), (RECENT_ROWS, 0)], constant_values=np.nan)
     windows = np.lib.stride_tricks.sliding_window_view(values, RECENT_ROWS, 1)
-    ordered = np.sort(windows[np.arange(len(series)), cutoffs - first + 1])
-    last = (~np.isnan(ordered)).sum(-1, keepdims=True).clip(1) - 1
-    places = last * np.array(LEVELS)
-    below, above = (
-        np.take_along_axis(ordered, f(places).astype(int), -1) for f in (np.floor, np.ceil)
-    )
-    quantiles = below + (above - below) * (places % 1)
-    rate = (np.abs(ordered - quantiles[..., MEDIAN, None]) > 0).sum(-1) / (last[..., 0] + 1)
-    lull = np.exp(-rate * summaries["still"][series, cutoffs])
-    return quantiles, (quantiles[..., LOW] == quantiles[..., HIGH]) * lull / (lull + ENDED_ODDS)
+    return windows[np.arange(len(series)), cutoffs - first + 1]
 
 
 _READ = "value", "newest", "code"
@@ -132,7 +117,9 @@ def _block_inputs(
     rows = origins[:, None] - 1 - history.start
     cutoffs = history.tape.summaries["newest"][within, rows.clip(0)].astype(np.int64)
     is_empty = (cutoffs < 0) | (rows < 0)
-    usual, rare = _recent_values(past, within, cutoffs.clip(0))
+    newest = _recent_values(past, within, cutoffs.clip(0))
+    usual = empirical_quantiles(newest)
+    rests = usual[..., LOW] == usual[..., HIGH]
     positions = targets + past.ahead.offsets[targets - history.start]
     phases = -phase_labels(config, positions) * around.labels.any()
     reach, linear, support = fade(steps, lead_horizon(config)), around.linear, around.support
@@ -147,6 +134,13 @@ def _block_inputs(
         queries = Queries(within[at], cutoff, target - history.start, past.reference[ahead])
         found = described(history, past.ahead, queries)
         spread = usual[window] - found.centre[:, None]
+        counted, trust = spread.copy(), np.zeros(len(spread))
+        # Moves that the regression explains are no matter of chance.
+        if (rare := rests[window] & (queries.reference == 0)).any():
+            where, periods = (origin[rare], at[rare]), history.clocks.short[queries.series[rare]]
+            rest, distance = usual[where][:, MEDIAN], (queries.target - cutoff)[rare]
+            like, trust[rare] = rare_moves(newest[where], rest, distance, periods)
+            counted[rare] = like - found.centre[rare, None]
         found = found._replace(centre=found.centre + past.set_aside[ahead])
         centre = found.centre[:, None]
         scale = np.divide(1, found.unit, np.zeros_like(found.unit), where=found.unit > 0)[:, None]
@@ -184,7 +178,7 @@ def _block_inputs(
             bases=torch.from_numpy(found.bases),
             errors=torch.from_numpy(found.errors),
             usual=recent,
-            rare=torch.from_numpy(rare[window][:, None]).float(),
+            counted=torch.cat([scaled(counted), torch.from_numpy(trust[:, None]).float()], 1),
             zero=zero,
             linear=forecasts,
             moves=moves,

@@ -50,7 +50,7 @@ class Inputs(NamedTuple):
     bases: Tensor  # (query, base)
     errors: Tensor  # (query, occasion, base)
     usual: Tensor  # (query, level), quantiles of the recent values
-    rare: Tensor  # (query, 1), how surely those are one value but for rare moves, which go on
+    counted: Tensor  # (query, level + 1), the two results of `rare_moves`
     zero: Tensor  # (query, 1), where zero lies
     linear: Tensor  # (query, forecast), of the linear model along the graphs
     moves: Tensor  # (query, move), what leaders and neighbours add to it
@@ -265,12 +265,10 @@ class Decoder(nn.Module):
 
 
 def _with_rare_moves(quantiles: Tensor, inputs: Inputs) -> Tensor:
-    """Where a series rests on one value, and is forecast to, take its tails from its recent rows.
-
-    Moves as rare as a slow item's sales fall on too few occasions for the network to count them.
-    """
-    middle = (quantiles - inputs.usual)[:, [LOW, HIGH]].abs().sum(1, keepdim=True)
-    return torch.lerp(quantiles, inputs.usual, inputs.rare / (1 + middle.square()))
+    """Take the counted quantiles of a series that rests, unless the network foresees a move."""
+    counted, trust = inputs.counted.tensor_split([-1], 1)
+    beyond = relu(quantiles - counted)[:, HIGH, None] + relu(counted - quantiles)[:, LOW, None]
+    return torch.lerp(quantiles, counted, trust / (1 + beyond.square()))
 
 
 class Network(nn.Module):

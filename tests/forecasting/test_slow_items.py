@@ -68,7 +68,8 @@ def test_sales_on_one_weekday_are_expected_most_on_it():
     y = sales(280, 0.6, n=1)
     y[y.index.day_of_week != 5] = 0
     found = means(y)[0]
-    assert found["2020-10-10"] > 2 * found.drop("2020-10-10").max()
+    assert found["2020-10-10"] == pytest.approx(7 * y[0].mean(), rel=0.15)
+    assert found.drop("2020-10-10").max() < 0.1 * y[0].mean()
 
 
 @pytest.mark.parametrize(("earlier", "rows"), [([], 2), ([10, 90, 150], 4)])
