@@ -8,7 +8,6 @@ KNOWN_MISSES = {
     "test_a_level_shift_is_followed[1-False-3]": "an error of 0.32 after 3 rows, for 0.25",
     "test_fast_growth_keeps_its_season_its_pace_and_honest_intervals": "off by 9%, for 6%",
     "test_any_period_is_used[52.18]": "an error of 0.77 on a square wave, for 0.6",
-    "test_each_series_follows_the_wall_clock_or_the_sun[2023-03-26]": "an error of 9.5, for 3",
     "test_an_effect_that_turns_is_followed_without_training": "the two signs cancel",
     "test_the_mean_of_a_slow_item_is_its_rate_of_sales[120-0.03-batches]": "39% high",
     "test_the_mean_of_a_slow_item_is_its_rate_of_sales[120-0.03-amounts]": "87% high",

@@ -56,6 +56,7 @@ def bases(
     periods: tuple[float, float, float],
     offsets: np.ndarray,
     centre: float,
+    is_occasion: bool,
 ) -> tuple[float, ...]:
     """Forecast the target from the summaries up to the cutoff, given its ``reference``.
 
@@ -65,6 +66,9 @@ def bases(
     now, step, (short, long, year) = rows[cutoff], target - cutoff, periods
     start = cutoff - int(now.age)
     row, elapsed = same_phase(target, cutoff, short, offsets)
+    # An occasion across a change of the clocks shows whether the series keeps to the sun. A
+    # forecast across one cannot know yet, and most series keep to the wall.
+    elapsed = elapsed if is_occasion else row
     cycle = rows[row] if row >= start else now
     adjusted = now.adjusted + cycle.profile * (row >= start)
     steady = now.level10 + cycle.profile * (row >= start)

@@ -262,7 +262,7 @@ def _describe(
             lag = short * (np.ceil(step / np.rint(short)) + cycle)
             back[older + at] = max(int(lag + 0.5) - step, 0)
         _read_recent(recent, signals[series], start, cutoff, back, scale)
-        present = bases(rows, cutoff, target, reference, cycles, ahead.offsets, centre)
+        present = bases(rows, cutoff, target, reference, cycles, ahead.offsets, centre, False)
         n_bases = len(present)
         for at, base in enumerate(present):
             out.bases[query, at] = min(max((base - centre) * scale, -FARTHEST), FARTHEST)
@@ -302,7 +302,7 @@ def _describe(
             # An occasion too early for so long a step is asked a shorter one.
             outcome, asked = rows[row], max(row - step, (start + row) // 2)
             then, errors = rows[asked], out.errors[query, slot]
-            past = bases(rows, asked, row, outcome.reference, cycles, ahead.offsets, centre)
+            past = bases(rows, asked, row, outcome.reference, cycles, ahead.offsets, centre, True)
             for at, base in enumerate(past):
                 errors[at] = min(max((outcome.value - base) * scale, -FARTHEST), FARTHEST)
             _read_recent(earlier, signals[series], start, asked, back, scale)
