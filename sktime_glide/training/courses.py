@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sktime_glide.model.inputs import PHASE_SLOTS, joined
+from sktime_glide.model.inputs import PHASE_SLOTS
+from sktime_glide.model.nested import joined
 from sktime_glide.model.paper import PaperModel, PaperPredictor
 from sktime_glide.model.predictor import Predictor
 from sktime_glide.model.rows import Source
@@ -27,7 +28,6 @@ from sktime_glide.training.share import Trial
 from sktime_glide.training.split import Split
 
 QUERIES_A_BATCH, STEPS_AN_ORIGIN = 256, 3
-RATE_SHARE = 0.4  # of `learning_rate`, at which pretrained weights move
 # A forecast counts by this power of its unit: between judging calm and wild times alike, which
 # learns fastest, and judging them in the data's units, which is what users score.
 UNIT_POWER, UNIT_LIMITS = 0.5, (0.1, 5.0)
@@ -77,8 +77,7 @@ def network_course(
     steps = drawn_steps(origins, source.buffer.stop, horizon, min(STEPS_AN_ORIGIN, horizon), rng)
     examples = make_examples(predictor, source, origins, steps, rng, predictor.look_back)
     batch = options.batch_size * n if options.batch_size else QUERIES_A_BATCH
-    rate = RATE_SHARE * options.learning_rate
-    course = course_of(predictor, predictor.network.decoder, examples, batch, rate)
+    course = course_of(predictor, predictor.network.decoder, examples, batch, options.learning_rate)
     return course._replace(mixes=True)
 
 

@@ -40,8 +40,8 @@ from sktime_glide.uncertainty.scores import HeldOut, Scorer, deviations
 logger = logging.getLogger(__name__)
 
 # The steps on a table of USUAL_CELLS values. They grow as a power of their number, within limits.
-STEPS, USUAL_CELLS, EFFORT_POWER, EFFORT_LIMITS = 140, 30_000, 0.4, (0.3, 1.5)
-PASSES = 2  # over each example
+STEPS, USUAL_CELLS, EFFORT_POWER, EFFORT_LIMITS = 50, 30_000, 0.4, (0.3, 2.0)
+MOST_QUERIES = 50_000  # with more steps than these fill, an example comes more than once
 PAPER_WINDOWS, PAPER_STEPS, PAPER_PASSES = 200_000, (60, 600), 8  # windows are origins times series
 LEAST_EVIDENCE = 8.0  # independent held-out errors; with fewer, the network stays as it is
 
@@ -74,7 +74,7 @@ def _course(
         return course, options.max_steps or int(steps)
     effort = np.clip((source.buffer.values.size / USUAL_CELLS) ** EFFORT_POWER, *EFFORT_LIMITS)
     steps = options.max_steps or int(STEPS * effort)
-    queries = min(steps, STEPS * EFFORT_LIMITS[1] * 2) * QUERIES_A_BATCH / PASSES
+    queries = min(steps * QUERIES_A_BATCH, MOST_QUERIES)
     origins = split.thinned(min(queries / (STEPS_AN_ORIGIN * min(n, MOST_SERIES)), most))
     return network_course(predictor, source, origins, options, rng), steps
 

@@ -23,7 +23,7 @@ from sktime_glide.training.split import Split, useful_origins
 
 logger = logging.getLogger(__name__)
 
-UPDATE_STEPS, UPDATE_RATE = 40, 0.5  # the rate is a share of that of `fit`
+UPDATE_STEPS, UPDATE_RATE = 24, 0.3  # the rate is a share of that of `fit`
 FEWEST_ROWS, FEWEST_HORIZONS = 16, 2  # that must be new, for half of them to judge the training
 
 
