@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.config import ModelConfig
-from sktime_glide.model.inputs import joined
+from sktime_glide.model.nested import joined
 from sktime_glide.model.predictor import Predictor, dense_edges, support_at, window_graph
 from sktime_glide.model.rows import Source
 from sktime_glide.nn import GLIDENetwork, WindowNorm

@@ -12,15 +12,9 @@ from torch import nn
 from sktime_glide.frames.buffer import least
 from sktime_glide.graphs.edges import Edges
 from sktime_glide.model.config import ModelConfig
-from sktime_glide.model.inputs import (
-    Request,
-    Surroundings,
-    Units,
-    joined,
-    map_arrays,
-    network_inputs,
-)
+from sktime_glide.model.inputs import Request, Surroundings, Units, network_inputs
 from sktime_glide.model.linear import GraphFit, Related, fitted_graphs, linear_forecasts, relate
+from sktime_glide.model.nested import joined, map_arrays
 from sktime_glide.model.rows import Source
 from sktime_glide.nn.dynamic import LocalGraph, RandomGraph
 from sktime_glide.nn.lagged import LaggedGraph

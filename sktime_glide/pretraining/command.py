@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from sktime_glide.model.inputs import joined, map_arrays
+from sktime_glide.model.nested import joined, map_arrays
 from sktime_glide.optimisation.optimiser import Optimiser
 from sktime_glide.optimisation.runtime import isolated
 from sktime_glide.pretraining.generator.tables import generated_table
@@ -22,22 +22,15 @@ from sktime_glide.pretraining.real import Source, competition_table, corpus_tabl
 from sktime_glide.pretraining.table import table_examples
 from sktime_glide.prior import weights
 from sktime_glide.prior.loss import training_loss
-from sktime_glide.prior.network import Inputs, Network, Sizes
+from sktime_glide.prior.network import Network, Sizes
 from sktime_glide.training.examples import Examples
 
-CORPUS_SHARE, COMPETITION_SHARE = 0.37, 0.06  # of the tables; the others are generated
+CORPUS_SHARE, COMPETITION_SHARE = 0.35, 0.05  # of the tables; the others are generated
 TABLES_A_ROUND, ROUNDS_A_BATCH = 32, 4
 RATE, DECAY, WARM_UP_STEPS = 0.003, 0.03, 100
 SECONDS_A_CHECKPOINT = 60
-_SETTINGS = (
-    "seed",
-    "rounds",
-    "steps",
-    "batch",
-    "held",
-    "rate",
-    "without",
-)  # that decide the weights
+# The options that decide the weights.
+_SETTINGS = ("seed", "rounds", "steps", "batch", "held", "rate", "without")
 
 
 class Rounds(Dataset):
@@ -65,12 +58,6 @@ class Rounds(Dataset):
         return examples.take(examples.random_order(torch.arange(len(examples.truth)), rng))
 
 
-def sizes_of(inputs: Inputs) -> Sizes:
-    """Return the sizes of a new network for these inputs."""
-    parts = inputs.own, inputs.occasions, inputs.bases, inputs.linear, inputs.moves
-    return Sizes(*(part.shape[-1] for part in parts))
-
-
 def _batch(rng: np.random.Generator, held: deque[Examples], size: int) -> Examples:
     """Take a run of queries from each of a few rounds."""
     parts, each = [], size // ROUNDS_A_BATCH
@@ -87,7 +74,7 @@ def pretrain(options: Any) -> Network:
     options.output.mkdir(parents=True, exist_ok=True)
     checkpoint, device = options.output / "checkpoint.pt", torch.device(options.device)
     rounds = Rounds(read_corpus(options.corpus, options.without), options.seed)
-    sizes = sizes_of(rounds[0].inputs)  # which also compiles the kernels before workers start
+    sizes = Sizes(*rounds[0].inputs.widths())  # which also compiles the kernels for the workers
     generator = torch.Generator().manual_seed(options.seed)
     network = (weights.read(options.start) if options.start else Network(sizes, generator)).to(
         device

@@ -50,7 +50,7 @@ class Inputs(NamedTuple):
     bases: Tensor  # (query, base)
     errors: Tensor  # (query, occasion, base)
     usual: Tensor  # (query, level), quantiles of the recent values
-    counted: Tensor  # (query, level + 1), the two results of `rare_moves`
+    counted: Tensor  # (query, level + 1), the two results of `Recent.counted`
     zero: Tensor  # (query, 1), where zero lies
     linear: Tensor  # (query, forecast), of the linear model along the graphs
     moves: Tensor  # (query, move), what leaders and neighbours add to it
@@ -59,6 +59,11 @@ class Inputs(NamedTuple):
     labels: Tensor  # (query, label), rows of the embedding that ``fit`` adds
     sources: Tensor  # (query, graph, slot)
     weights: Tensor
+
+    def widths(self) -> tuple[int, ...]:
+        """Return the first of the :class:`Sizes` of a network that reads these inputs."""
+        parts = self.own, self.occasions, self.bases, self.linear, self.moves
+        return tuple(part.shape[-1] for part in parts)
 
 
 class Evidence(NamedTuple):
@@ -147,6 +152,11 @@ class LookBack(nn.Module):
 
     def forward(self, inputs: Inputs) -> Evidence:
         """Return the candidates of each query."""
+        if (found := inputs.widths()) != self.sizes[: len(found)]:
+            raise ValueError(
+                f"These weights read inputs of widths {self.sizes[: len(found)]}, and the code "
+                f"makes {found}. A new base or feature needs new weights: see the model card."
+            )
         errors, bases, heads = inputs.errors, inputs.bases[:, None], self.sizes.heads
         slots = torch.arange(errors.shape[1], device=errors.device)
         unused = UNUSED * (slots >= inputs.used[:, None])[:, None].float()

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sktime_glide.model.inputs import Request, Surroundings, joined, map_arrays, network_inputs
+from sktime_glide.model.inputs import Request, Surroundings, network_inputs
+from sktime_glide.model.nested import joined, map_arrays
 from sktime_glide.model.predictor import Predictor
 from sktime_glide.model.rows import Source
 from sktime_glide.prior.features import FARTHEST
@@ -71,8 +72,12 @@ def make_examples(
     rng: np.random.Generator,
     read: Callable[..., Any] = lambda inputs: inputs,
     truth: np.ndarray | None = None,
+    emphasis: np.ndarray | None = None,
 ) -> Examples:
-    """Prepare sorted origins with (origin, step) steps; ``truth`` replaces the held values."""
+    """Prepare sorted origins with (origin, step) steps.
+
+    ``truth`` replaces the held (time, series) values, and ``emphasis`` weighs them.
+    """
     rows, n, parts = source.buffer, len(predictor.newcomers), []
     truth = rows.values if truth is None else truth
     for group in predictor.groups(origins, steps.shape[1]):
@@ -98,9 +103,10 @@ def make_examples(
             parts.append((inputs, scaled, usable, units.unit, series, forecast, origin, target))
     inputs, scaled, usable, unit, series, *labels = joined(parts)
     usual = np.bincount(series, unit * usable) / np.bincount(series, usable).clip(1)
+    weight = usable if emphasis is None else usable * emphasis[labels[-1] - rows.start, series]
     numbers = (
         torch.tensor(x).float()
-        for x in (scaled, usable, unit / np.where(usual > 0, usual, np.inf)[series])
+        for x in (scaled, weight, unit / np.where(usual > 0, usual, np.inf)[series])
     )
     return Examples(
         inputs, *(x.to(predictor.device) for x in (*numbers, *map(torch.tensor, labels)))

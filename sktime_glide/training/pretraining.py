@@ -12,8 +12,8 @@ import torch
 
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.calendar import Calendar
-from sktime_glide.model.inputs import joined, map_arrays
 from sktime_glide.model.memo import Memo
+from sktime_glide.model.nested import joined, map_arrays
 from sktime_glide.model.rows import Source
 from sktime_glide.optimisation.runtime import isolated
 from sktime_glide.prior.network import Network

@@ -7,7 +7,7 @@ from sktime_glide.pretraining import command, table
 from sktime_glide.pretraining.real import read_corpus
 from sktime_glide.prior import weights
 from sktime_glide.prior.loss import training_loss
-from sktime_glide.prior.network import Network
+from sktime_glide.prior.network import Network, Sizes
 from tests.helpers import waves
 
 
@@ -69,7 +69,7 @@ def test_the_command_learns_and_resumes_to_the_same_weights(corpus, monkeypatch)
 
 def test_the_shipped_weights_are_trained_small_and_fit_the_inputs(corpus):
     found, shipped = examples(corpus, 9), weights.shipped_prior()
-    assert shipped.sizes == command.sizes_of(found.inputs)
+    assert shipped.sizes == Sizes(*found.inputs.widths())
     assert loss(shipped, found) < 0.75 * loss(untrained(), found)
     assert weights.SHIPPED.stat().st_size < 5_000_000
 
