@@ -47,7 +47,8 @@ def spanning_terms(rows: Spans, places: list[Place]) -> Terms:
     else:
         for name, marked in named:
             lead = np.mean([np.roll(marked, -k) for k in range(1, _LEAD_DAYS + 1)], axis=0)
-            columns += [(name, "holiday", total(values)) for values in (marked, lead)]
+            forms = marked, lead, marked & ~np.roll(marked, 1)
+            columns += [(name, "holiday", total(values)) for values in forms]
     if usual == 7:
         week = iso_week(rows.edges[:-1] + 3)
         columns += [(f"ISO week {number}", "length", week == number) for number in (1, 53)]

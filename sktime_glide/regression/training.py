@@ -14,7 +14,7 @@ from sktime_glide.regression.pooling import with_pooled_effects
 
 LONGEST_MEMORY, SHORTEST_MEMORY, MEMORY_CELLS = 9000, 1100, 100_000
 LONGEST_YEARS, LEAST_YEARLY_ROWS = 8, 200
-LEAST_ROWS, LEAST_DAYS, LONGEST_ROW_DAYS = 8, 21, 100
+LEAST_ROWS, LEAST_DAYS, LONGEST_ROW_DAYS = 8, 14, 100
 SHORTEST_BLOCK, LONGEST_BLOCK = 16, 700
 MOST_COVARIATE_TERMS, COVARIATE_CELLS, WIDE_PANEL_FORMS = 400, 2**23, 8
 RESPONSE = 0.2  # a far cell is a typo if the series showed less than this share of its effect
