@@ -12,6 +12,7 @@ from sktime_glide.frames.covariates import as_names
 from sktime_glide.frames.grid import TimeGrid
 from sktime_glide.frames.index import DATED, product, split_panel
 from sktime_glide.frames.layout import Rows
+from sktime_glide.frames.steps import find_step
 from sktime_glide.frames.tidy import as_text, of_one_type, unused
 from sktime_glide.frames.values import (
     POLARS_INDEX,
@@ -20,6 +21,9 @@ from sktime_glide.frames.values import (
     is_number_column,
     to_floats,
 )
+
+CHANCE = np.log(1000)  # a step of several days needs these log odds against single days
+LONGEST_LULL = 730  # days without a row; a longer gap is taken for a mistyped date
 
 
 def from_long(table: Any, time: Any, series: Any, fill_value: float | None = None) -> pd.DataFrame:
@@ -126,7 +130,13 @@ def every_time(times: pd.Index) -> pd.Index:
     times = times.sort_values()
     if len(times) == 1:
         return times
-    grid = TimeGrid.infer(times, "table", panel=True)
+    step = find_step(times, "table", panel=True)
+    # A slow item's few days may lie far apart, or by chance at equal distances.
+    by_chance = isinstance(step, pd.offsets.Day) and (len(times) - 1) * np.log(step.n) < CHANCE
+    if by_chance and (times[1:] - times[:-1]).max().days <= LONGEST_LULL:
+        grid = TimeGrid(times[:1], pd.offsets.Day())
+    else:
+        grid = TimeGrid.infer(times, "table", panel=True)
     return grid.times(np.arange(grid.rows(times, "table")[-1] + 1))
 
 
@@ -195,15 +205,18 @@ def _statistics(columns: pd.Index) -> tuple[pd.Index, pd.Index | None]:
 
 def _stacked(frame: pd.DataFrame, header: pd.Index, statistics: pd.Index | None) -> pd.DataFrame:
     """Move the labels of the columns into the rows; each statistic keeps a column."""
-    names = ["value"] if statistics is None else statistics.unique()
-    labels = header[:: len(names)]
+    names, labels, values = ["value"], header, frame.to_numpy()
+    if statistics is not None:
+        (series, labels), (kinds, names) = header.factorize(), statistics.factorize()
+        values = np.full((len(frame), len(labels), len(names)), np.nan)
+        labels, values[:, series, kinds] = labels.rename(header.name), frame.to_numpy()
     levels = [labels.get_level_values(k) for k in range(labels.nlevels)]
     roles = [
         level.name or ("series" if not isinstance(level, DATED) else "time" if k else "cutoff")
         for k, level in enumerate(levels)
     ]
     index = product(_named(frame.index), labels.set_names(roles))
-    return pd.DataFrame(frame.to_numpy().reshape(len(index), -1), index, names)
+    return pd.DataFrame(values.reshape(len(index), -1), index, names)
 
 
 def _named(index: pd.Index) -> pd.Index:

@@ -216,3 +216,21 @@ def test_a_graph_becomes_edges():
     assert table.query("value > 0").to_dict("records") == [
         {"target": "a", "source": "b", "value": 1}
     ]
+
+
+@pytest.mark.parametrize("sold", [[0, 3, 6], [0, 11, 50, 57, 120, 121, 160, 199]])
+def test_a_few_days_with_sales_are_filled_to_every_day(sold):
+    table = pd.DataFrame({"item": "a", "day": DAYS[sold], "units": 1})
+    filled = from_long(table, "day", "item", fill_value=0)
+    assert filled.index.unique("day").equals(DAYS[: sold[-1] + 1])
+
+
+def test_many_rows_at_every_third_day_keep_that_step():
+    table = pd.DataFrame({"item": "a", "day": DAYS[::3], "units": 1})
+    assert len(from_long(table, "day", "item", fill_value=0)) == len(table)
+
+
+def test_quantiles_in_any_order_of_columns_keep_their_labels():
+    model = quick(fh=2, max_steps=0).fit(waves() + np.arange(3) * 100)
+    joined = pd.concat([model.predict_quantiles(alpha=level) for level in (0.1, 0.9)], axis=1)
+    assert_frame_equal(to_long(joined), to_long(model.predict_quantiles(alpha=[0.1, 0.9])))
