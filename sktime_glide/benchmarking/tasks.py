@@ -14,7 +14,7 @@ from sktime_glide._checks import check_choice, listing
 from sktime_glide.datasets.loaders import SOURCES
 from sktime_glide.frames import as_frame, check_times, read_frame
 from sktime_glide.frames.index import product
-from sktime_glide.transformations.transformer import tcv_columns
+from sktime_glide.transformations.transformer import past_only_columns
 
 _GENERATED = {
     "syn-s": datasets.NPR("static"),
@@ -81,7 +81,7 @@ def make_task(
     elif season >= origins[0]:
         raise ValueError(f"sp must be below the {origins[0]} training rows; found {season}.")
     X = None if X is None else _on_rows_of(y, instances, as_frame(X, "X"), origins[0])
-    hidden = [] if X is None else [*past_only, *tcv_columns(X, layout.columns)]
+    hidden = [] if X is None else past_only_columns(X, layout.columns, past_only)
     past_only = [] if X is None else [name for name in X.columns if name in hidden]
     return Task(y, X, columns, past_only, origins, horizon, int(season), refit)
 

@@ -25,14 +25,14 @@ from sktime.utils.validation.forecasting import check_alpha, check_fh
 from sktime_glide._checks import check_integer
 from sktime_glide.forecasting import containers, rolling
 from sktime_glide.forecasting.containers import is_plain, is_unlabelled, n_times
-from sktime_glide.forecasting.isolation import all_or_nothing, on_snapshot, snapshot
+from sktime_glide.forecasting.isolation import Method, all_or_nothing, snapshot
 from sktime_glide.frames import Layout, Rows, as_frame
 from sktime_glide.frames.absent import refuse_new_absent_zeros
 from sktime_glide.frames.buffer import RowBuffer
 from sktime_glide.frames.jumps import check_new_rows
 from sktime_glide.frames.labelled import LabelledRows
 from sktime_glide.frames.layout import Positions
-from sktime_glide.transformations.transformer import tcv_columns
+from sktime_glide.transformations.transformer import past_only_columns
 
 logger = logging.getLogger(__name__)
 
@@ -45,8 +45,20 @@ _INTERFACE = {
     *("_fh", "_cutoff", "_state", "_is_vectorized", "_y_metadata", "_y_mtype_last_seen"),
     *("_series_name", "_config_dynamic"),
 }
-reads_only = on_snapshot(keeping="_fh")
-"""Decorate a method that forecasts: it sees one state, and keeps only a horizon that it got."""
+
+
+def reads_only(method: Method) -> Method:
+    """Decorate a method that forecasts: it sees one state, and keeps only a horizon that it got."""
+
+    @wraps(method)
+    def guarded(self: GridForecaster, *args: Any, **kwargs: Any) -> Any:
+        view = snapshot(self)
+        before, result = view._fh, method(view, *args, **kwargs)
+        if view._fh is not before:
+            self._fh = view._fh
+        return result
+
+    return guarded
 
 
 def distribution_base() -> type:
@@ -144,6 +156,10 @@ class GridForecaster(BaseForecaster):
     ) -> Any:
         """Learn from a panel, going on from ``self._pretrained``; return what was learned."""
         raise NotImplementedError
+
+    def _with_covariates(self, X: pd.DataFrame | None, rows: np.ndarray) -> RowBuffer:
+        """Return the held rows, with the covariates that a forecast of these rows needs."""
+        return self._store.ahead(X, rows, self._horizon)
 
     def _fitted_html(self) -> str:
         """Return the report that a notebook shows below sktime's diagram of the parameters."""
@@ -251,8 +267,8 @@ class GridForecaster(BaseForecaster):
 
     def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
         columns = pd.Index([]) if X is None else X.columns
-        measured = [] if X is None else tcv_columns(X, y.columns)
-        past_only = list(dict.fromkeys([*self._past_only(columns), *measured]))
+        listed = self._past_only(columns)
+        past_only = listed if X is None else past_only_columns(X, y.columns, listed)
         store = LabelledRows.new(y, X, past_only, self._holidays())
         rows = len(store.history.values)
         self._horizon = farthest_step(store, fh)
@@ -365,6 +381,9 @@ class GridForecaster(BaseForecaster):
         frame = as_frame(data, name) if is_plain(data) else snapshot(self)._converted(data, name)
         if name == "X" and not frame.shape[1]:
             return None
+        is_unnamed = isinstance(data, pd.Series) and data.name is None
+        if name == "y" and is_unnamed and self.is_fitted and self._container == "pd.Series":
+            frame = frame.set_axis(self._store.layout.columns, axis=1)
         if follows and is_unlabelled(data) and self.is_fitted:
             return containers.after_cutoff(
                 self._store, frame, name, named=not isinstance(data, np.ndarray)
@@ -459,7 +478,7 @@ class GridForecaster(BaseForecaster):
         columns: Any = None,
     ) -> pd.DataFrame:
         rows = self._store.rows(fh)
-        values = self._at_rows(self._store.ahead(X, rows, self._horizon), rows, forecast)
+        values = self._at_rows(self._with_covariates(X, rows), rows, forecast)
         return self._store.layout.frame(self._finite(values), rows, columns)
 
     def _finite(self, values: np.ndarray) -> np.ndarray:

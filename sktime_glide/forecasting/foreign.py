@@ -47,14 +47,9 @@ def rows_before(
     ``known`` ahead, which the history does hold for an origin in its past.
     """
     first = origin - length - history.start
-
-    def rows(array: np.ndarray, count: int) -> np.ndarray:
-        before = padded(array[:0], max(-first, 0))
-        return np.concatenate([before, padded(array[max(first, 0) :], count - len(before))])
-
-    covariates = rows(history.covariates, length + steps)
+    covariates = padded(history.covariates, length + steps, first)
     covariates[length:, :, ~known] = np.nan
-    return rows(history.values, length), covariates
+    return padded(history.values, length, first), covariates
 
 
 @contextmanager

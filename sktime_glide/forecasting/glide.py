@@ -76,7 +76,7 @@ class GLIDEForecaster(GridForecaster):
     batch_size : int, optional
         Forecast origins in a step. By default, enough for a few hundred forecasts.
     learning_rate : float, default=0.003
-        The peak rate of the paper's network. Pretrained weights move at a fixed share of it.
+        The peak rate of training in ``fit``. ``update`` and ``pretrain`` take a share of it.
     validation_fraction : float, default=0.1
         The newest share of rows, up to 4,000, that decides when to stop. Training then goes on with
         those rows included.
@@ -241,6 +241,9 @@ class GLIDEForecaster(GridForecaster):
     def _distribution(self, fh: Any, X: pd.DataFrame | None, marginal: bool) -> Any:
         return joint.distribution(self, fh, X, marginal)
 
+    def _with_covariates(self, X: pd.DataFrame | None, rows: np.ndarray) -> RowBuffer:
+        return super()._with_covariates(X, joint.with_given_rows(self, rows))
+
     def _hold(self, store: LabelledRows) -> None:
         joint.refuse_if_given(self, "take in rows, lose them or roll its cutoff")
         self._model = self._model.aware_of(store.history)
@@ -387,7 +390,7 @@ class GLIDEForecaster(GridForecaster):
         fh, X = self._request(fh, X)
         joint.refuse_if_given(self, "be explained")
         rows = self._store.rows(fh)
-        history = self._store.ahead(X, rows, self._horizon)
+        history = self._with_covariates(X, rows)
         forecasts = self._finite(self._at_rows(history, rows, self._forecast))
         return contributions.explain(self._model, self._store, history, rows, forecasts)
 
@@ -512,8 +515,8 @@ class GLIDEForecaster(GridForecaster):
         Parameters
         ----------
         start, end : time, optional
-            The first and last row to judge; by default all that are held. Later rows are not
-            read. Given 200 rows before ``start``, the p-values are calibrated on those.
+            The first and last row to judge, as in ``y.loc``; by default all that are held. Later
+            rows are not read. With 200 rows before ``start``, p-values are calibrated on those.
         alpha : float, default=0.001
             About this share of clean values is listed.
 

@@ -4,21 +4,23 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sktime.transformations.base import BaseTransformer
 
 from sktime_glide.forecasting import parameters
 from sktime_glide.forecasting.glide import GLIDEForecaster
 from sktime_glide.model.joint import MOST_ROWS
+from sktime_glide.preprocessing.windows import order_statistics
+from sktime_glide.transformations.base import TableTransformer
 from sktime_glide.uncertainty.filling import completed
 
 
-class GLIDEImputer(BaseTransformer):
+class GLIDEImputer(TableTransformer):
     """Fill gaps from both sides in time, and from the other series.
 
     Each series is regressed on its neighbours, with autoregressive errors and coefficients that
     follow the forecaster's changing dependence. Observed values and the index stay as they are; use
     :func:`to_grid` to add absent rows. Counts get whole numbers, and a series that has never been
-    negative gets no negative value. A series with no values takes the median of the others.
+    negative gets no negative value. A series with no values in these rows takes its median in
+    ``fit`` or, failing that, the median of the others.
 
     ``transform`` reads the rows that it is given, and earlier ones from ``fit`` and ``update``. So
     in a forecasting pipeline it reads nothing after the cutoff. In a panel, every (instance,
@@ -43,16 +45,7 @@ class GLIDEImputer(BaseTransformer):
     """
 
     _tags = {
-        "authors": "sktime-glide developers",
-        "maintainers": "sktime-glide developers",
-        "X_inner_mtype": ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"],
-        "fit_is_empty": False,
         "skip-inverse-transform": True,
-        "transform-returns-same-time-index": True,
-        "capability:multivariate": True,
-        "capability:missing_values": True,
-        "capability:missing_values:removes": True,
-        "capability:categorical_in_X": False,
         "capability:random_state": True,
         "property:randomness": "derandomized",
     }
@@ -73,10 +66,6 @@ class GLIDEImputer(BaseTransformer):
         ).fit(X)
         return self
 
-    def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
-        """Hold new rows, as context for later ones. ``update_params`` has no effect."""
-        return super().update(X, y, update_params=True)
-
     def _update(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.forecaster_.update(X, update_params=False)
         return self
@@ -95,6 +84,8 @@ class GLIDEImputer(BaseTransformer):
         values[: len(earlier)] = earlier
         if np.isnan(values).all():
             raise ValueError("X has no values to fill from, and no rows before it are held.")
+        empty = np.isnan(values).all(axis=0)
+        values[:, empty] = order_statistics(held.values[:, empty].T, (0.5,)).T
         dates = store.calendar.dates(start, stop)
         positions = np.arange(start, stop) + (0 if dates is None else dates.utc_offset_rows)
         bounds, periods = (

@@ -6,11 +6,10 @@ A snapshot shares the attributes' values, so a fitted part must be replaced, nev
 import threading
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
 Method = Callable[..., Any]
-T = TypeVar("T")
 
 # A lock cannot be copied or pickled, so it lives outside its forecaster, and only while in use.
 _locks: WeakValueDictionary[int, Any] = WeakValueDictionary()
@@ -40,21 +39,3 @@ def all_or_nothing(method: Method) -> Method:
         return self if result is draft else result
 
     return guarded
-
-
-def on_snapshot(keeping: str) -> Callable[[Method], Method]:
-    """Make a method wait for nothing, and change only the attribute ``keeping``, if it returns."""
-
-    def decorate(method: Method) -> Method:
-        @wraps(method)
-        def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
-            view = snapshot(self)
-            before = getattr(view, keeping)
-            result = method(view, *args, **kwargs)
-            if (after := getattr(view, keeping)) is not before:
-                setattr(self, keeping, after)
-            return result
-
-        return guarded
-
-    return decorate

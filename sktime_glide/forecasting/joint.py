@@ -72,6 +72,14 @@ def given[Forecaster: GLIDEForecaster](forecaster: Forecaster, values: Any) -> F
     return copy
 
 
+def with_given_rows(forecaster: GLIDEForecaster, rows: np.ndarray) -> np.ndarray:
+    """Add the rows of given values, whose own forecasts any forecast after the cutoff needs."""
+    told, stop = _told(forecaster), forecaster._store.history.stop
+    if told is None or rows.max() < stop:
+        return rows
+    return np.union1d(rows, stop + np.flatnonzero(~np.isnan(told).all(0)))
+
+
 def refuse_if_given(forecaster: Any, action: str) -> None:
     """Refuse what a condition, which belongs to one cutoff, would make wrong."""
     if _told(forecaster) is not None:
@@ -115,7 +123,7 @@ def _joint(
             "times only."
         )
     _check_steps(farthest := int(steps[-1]) + 1)
-    with model.reading(store.ahead(X, rows, forecaster._horizon), store.calendar) as source:
+    with model.reading(forecaster._with_covariates(X, rows), store.calendar) as source:
         found, dependence = at_cutoff(model, source, farthest, told, follows)
     forecaster._finite(found.marginals.quantiles)
     return found.at_steps(steps), dependence, steps
@@ -181,7 +189,7 @@ def distribution(
     from sktime_glide.forecasting.distribution import ForecastDistribution, packed, unpacked
 
     rows, layout, draw = forecaster._store.rows(fh), forecaster._store.layout, None
-    history = forecaster._store.ahead(X, rows, forecaster._horizon)
+    history = forecaster._with_covariates(X, rows)
     cells = forecaster._at_rows(history, rows, partial(summarised, forecaster, summary=packed))
     forecaster._finite(unpacked(cells).marginals.quantiles)
     table = layout.frame(cells, rows, pd.RangeIndex(len(layout.columns) * cells.shape[-1]))
@@ -215,13 +223,7 @@ def anomalies(forecaster: GLIDEForecaster, start: Any, end: Any, alpha: float) -
         raise ValueError(f"alpha must be a number between 0 and 1; found {alpha!r}.")
     store, model = forecaster._store, forecaster._model
     held, grid = store.history, store.layout.grid
-    first = held.start if start is None else grid.row(start, "start")
-    stop = held.stop if end is None else grid.row(end, "end") + 1
-    if not held.start <= first < stop <= held.stop:
-        oldest, newest = grid.times(np.array([held.start, held.stop - 1]))
-        raise ValueError(
-            f"start and end must be in order, and within the held rows: {oldest} to {newest}."
-        )
+    first, stop = grid.between(start, end, held.start, held.stop)
     if stop - held.start < FEWEST_JUDGED_ROWS:
         raise ValueError(
             f"Only {stop - held.start} rows are held up to the end, too few to tell what is usual. "

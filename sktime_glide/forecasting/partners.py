@@ -99,7 +99,9 @@ class Refitted:
         times = _regular(layout.grid.times(np.arange(rows.start, rows.stop + steps)), rows.start)
         values = rows.values.reshape(length, *shown.shape)[..., columns]
         values = values if forecaster.get_tag("capability:missing_values") else _bridged(values)
-        y = self._frame(values, times[:length], layout.columns[columns], instances)
+        # sktime cannot label the quantiles of columns that have several levels.
+        header = layout.columns if layout.columns.nlevels == 1 else pd.RangeIndex(len(columns))
+        y = self._frame(values, times[:length], header[columns], instances)
         X = X_ahead = None
         if names := self._covariates_read(forecaster, rows):
             read = padded(rows.covariates, length + steps)
@@ -113,9 +115,9 @@ class Refitted:
                 forecaster.fit(y, X, fh=list(range(1, steps + 1)))
                 if forecaster.get_tag("capability:pred_int"):
                     found = forecaster.predict_quantiles(X=X_ahead, alpha=list(LEVELS))
-                    header = layout.header(LEVELS)
+                    header = pd.MultiIndex.from_product([header, LEVELS])
                 else:
-                    found, header = forecaster.predict(X=X_ahead), layout.columns
+                    found = forecaster.predict(X=X_ahead)
             found = found.reindex(self._index(times[length:]), columns=header).to_numpy(float)
             if not np.isfinite(found).any():
                 raise ValueError("it gave no finite value for the times and columns asked")

@@ -97,10 +97,12 @@ class RowBuffer:
         return fill_forward(self.values, np.where(np.isnan(self.latest), default, self.latest))
 
 
-def padded(array: np.ndarray, rows: int) -> np.ndarray:
-    """Copy the first ``rows`` rows, with NaN where the array has none."""
-    missing = np.full((max(rows - len(array), 0), *array.shape[1:]), np.nan, array.dtype)
-    return np.concatenate([array[:rows], missing])
+def padded(array: np.ndarray, rows: int, first: int = 0) -> np.ndarray:
+    """Copy so many rows from the ``first``, which may be negative; NaN where there are none."""
+    result, at = np.full((rows, *array.shape[1:]), np.nan, array.dtype), max(-first, 0)
+    part = array[max(first, 0) : max(first + rows, 0)]
+    result[at : at + len(part)] = part
+    return result
 
 
 def taken(array: np.ndarray, positions: np.ndarray, axis: int = 0) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The regular time grid behind an index, and the row number of each time on it."""
 
+import datetime
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -95,6 +96,22 @@ class TimeGrid:
     def row(self, time: Any, name: str) -> int:
         """Return the row of one time, which may be written as text."""
         return int(self.rows(self.parse(time), name)[0])
+
+    def between(self, start: Any, end: Any, first: int, stop: int) -> tuple[int, int]:
+        """Narrow rows ``first`` to ``stop`` as ``loc[start:end]`` would: a date is all its day."""
+        times = self.times(np.arange(first - 1, stop + 1))  # with a row to spare on each side
+        start, end = (str(time) if type(time) is datetime.date else time for time in (start, end))
+        low, high = times.slice_locs(start, end)
+        last = len(times) - 1
+        reaches_back = start is not None and low == 0 and times.slice_locs(end=start)[1] <= 1
+        runs_on = end is not None and high > last and times.slice_locs(end)[0] >= last
+        low, high = max(low, 1), min(high, last)
+        if reaches_back or runs_on or low >= high:
+            raise ValueError(
+                f"start and end must be in order, and within the held rows: {times[1]} to "
+                f"{times[-2]}."
+            )
+        return first - 1 + low, first - 1 + high
 
     def parse(self, times: Any) -> pd.Index:
         """Make an index of times; text is read in the grid's own time zone or frequency."""

@@ -11,7 +11,7 @@ from sktime.forecasting.base import ForecastingHorizon
 from sktime_glide._checks import listing
 from sktime_glide.frames import CovariateCoder, Layout, Rows, naming, read_frame
 from sktime_glide.frames.absent import refuse_absent_zeros
-from sktime_glide.frames.buffer import RowBuffer
+from sktime_glide.frames.buffer import RowBuffer, padded
 from sktime_glide.frames.calendar import Calendar
 from sktime_glide.frames.grid import MAX_ROWS_PER_TIME
 from sktime_glide.frames.holidays import Holidays
@@ -156,9 +156,9 @@ class LabelledRows:
             )
         newest = old.covariates[len(old.values) - 1]
         old = old.since(min(start, old.stop))
-        values = _moved(old.values, old.start, start, stop)
+        values = padded(old.values, stop - start, start - old.start)
         y.write(values.reshape(len(values), n_instances, -1), start, gaps=False)
-        covariates = _moved(old.covariates[: len(old.values)], old.start, start, stop)
+        covariates = padded(old.covariates[: len(old.values)], stop - start, start - old.start)
         if not len(old.values):
             covariates[0, :, self.static] = newest.T[self.static]
         if X is not None:
@@ -191,7 +191,7 @@ class LabelledRows:
         if self.coder is None or not len(future) or not self.known.any():
             return history
         stop, n_instances = int(future.max()) + 1 + horizon, self.layout.n_instances
-        covariates = _moved(history.covariates, history.start, history.start, stop)
+        covariates = padded(history.covariates, stop - history.start)
         given = np.zeros((stop - history.stop, n_instances), bool)
         if X is not None:
             placed = self._covariates(X, future=True)
@@ -267,12 +267,3 @@ def _check_overlap(x_rows: np.ndarray, y_rows: np.ndarray) -> None:
             f"X has rows at only {share:.0%} of the times of y. Give both the same index, with "
             "NaN where a covariate is unknown."
         )
-
-
-def _moved(array: np.ndarray, first: int, start: int, stop: int) -> np.ndarray:
-    """Copy an array whose first row is ``first`` into rows ``start`` to ``stop``, NaN elsewhere."""
-    result = np.full((stop - start, *array.shape[1:]), np.nan)
-    if len(array):
-        part = array[: stop - first]
-        result[first - start : first - start + len(part)] = part
-    return result

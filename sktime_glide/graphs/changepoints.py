@@ -76,9 +76,7 @@ class Contrasts:
 
 
 def _running(values: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(values) + 1, values.shape[1]), np.float32)
-    np.cumsum(values, axis=0, out=sums[1:])
-    return sums
+    return np.cumulative_sum(values, axis=0, dtype=np.float32, include_initial=True)
 
 
 def _surprise(squares: np.ndarray) -> np.ndarray:

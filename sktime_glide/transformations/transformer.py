@@ -1,19 +1,18 @@
 """TCV as a causal feature."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sktime.transformations.base import BaseTransformer
 
-from sktime_glide._checks import check_choice, check_integer
-from sktime_glide.frames import Layout, Rows, as_frame, check_times, to_floats
+from sktime_glide._checks import check_choice, check_integer, listing
+from sktime_glide.frames import Layout, Rows
 from sktime_glide.graphs.similarity import Similarity
 from sktime_glide.graphs.volatility import graph_distance, shares, squared_changes
+from sktime_glide.transformations.base import TableTransformer
 from sktime_glide.transformations.measures import check_windows, has_pairs
 
 _COLUMN = "tcv"
@@ -52,34 +51,30 @@ def is_tcv_column(label: Hashable, series: Collection[Hashable] = ()) -> bool:
     return label in list(series) or bool(_OUTPUT_NAME.search(label))
 
 
-def _on_checked(method: Callable[[Any], Any], X: Any) -> Any:
-    """Call one of sktime's methods, and mend its refusals of pandas input.
+def past_only_columns(
+    X: pd.DataFrame, series: Collection[Hashable], listed: Collection[Hashable]
+) -> list[Hashable]:
+    """Return the ``listed`` columns, and those that a :class:`TCVTransformer` made from the series.
 
-    It does not say which time or column is at fault, and refuses numbers stored as objects.
-    """
-    try:
-        return method(X)
-    except TypeError:
-        if not isinstance(X, pd.DataFrame | pd.Series):
-            raise
-    check_times(X.index, "X")
-    to_floats(as_frame(X, "X"), "X")
-    return method(X.astype("Float64"))
-
-
-def tcv_columns(X: pd.DataFrame, series: Collection[Hashable]) -> list[Hashable]:
-    """Return the columns of ``X`` that a :class:`TCVTransformer` made from these series.
-
-    A column that only shares a series' name counts if the values of those columns are shares too.
+    Columns that only have the series' names count if they are shares: they add up to 1, or to 0.
     """
     named = [label for label in X.columns if is_tcv_column(label)]
     alike = [label for label in X.columns if label not in named and is_tcv_column(label, series)]
     values = X[alike].select_dtypes("floating").to_numpy(float, na_value=0)
-    within_one = (values >= 0).all() and (values.sum(1) <= 1 + _ROUNDING).all()
-    return named + alike if within_one and (values % 1).any() else named
+    total = values.sum(1)
+    if (values >= 0).all() and (total <= 1 + _ROUNDING).all() and (values % 1).any():
+        if (np.abs(total - total.round()) <= _ROUNDING).all():
+            named += alike
+        elif len(alike) < len(series) and not set(alike) <= set(listed):
+            raise ValueError(
+                f"The columns {listing(alike)} of X are named as series of y, and lie between 0 "
+                "and 1. If they are some of TCVTransformer's shares, list them as past "
+                "covariates. If they are known ahead, rename them."
+            )
+    return list(dict.fromkeys([*listed, *named]))
 
 
-class TCVTransformer(BaseTransformer):
+class TCVTransformer(TableTransformer):
     """Measure, at each row, how much the correlation graph has just changed.
 
     The change at row ``t`` is ``|A[t] - A[t - step_length]|_F / (2 N)``, where ``A[t]`` is the
@@ -117,18 +112,6 @@ class TCVTransformer(BaseTransformer):
     (400, 1)
     """
 
-    _tags = {
-        "authors": "sktime-glide developers",
-        "maintainers": "sktime-glide developers",
-        "X_inner_mtype": ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"],
-        "fit_is_empty": False,
-        "transform-returns-same-time-index": True,
-        "capability:multivariate": True,
-        "capability:missing_values": True,
-        "capability:missing_values:removes": True,
-        "capability:categorical_in_X": False,
-    }
-
     def __init__(
         self,
         window_length: int = 24,
@@ -145,18 +128,6 @@ class TCVTransformer(BaseTransformer):
         self.similarity = similarity
         self.lag = lag
         super().__init__()
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the parameters, and keep the newest rows as context."""
-        return _on_checked(partial(super().fit, y=y), X)
-
-    def transform(self, X: Any, y: Any = None) -> Any:
-        """Return the measure at each row of ``X``."""
-        return _on_checked(partial(super().transform, y=y), X)
-
-    def update(self, X: Any, y: Any = None, update_params: bool = True) -> Self:
-        """Take new rows as context. There are no parameters, so ``update_params`` has no effect."""
-        return _on_checked(partial(super().update, y=y, update_params=True), X)
 
     def _fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         check_windows(self.window_length, self.step_length, self.lag, self.similarity)

@@ -32,6 +32,7 @@ LEVELS = np.array([0.8, 0.99])  # at which the tail of the misses is fitted
 OWN_TAIL = 0.8  # a series' say in the shape of its tail; the rest is the table's
 WORST_SHARE, HEAVIEST = 0.15, 1.3  # of the reference rows; a factor on the quantiles
 RUN_POWER, RARE_RUNS = 3, 4
+LIVELY_MOVES = 20  # a series that has moved less often is that much less expected to move
 AGREEMENT_LEVEL = 0.1  # the p-value at which the sudden and the slow miss are compared
 FREEDOM_SHARE = 0.5  # degrees of freedom for each change of a miss's sign
 FEWEST_REFERENCE_ROWS = 200
@@ -128,7 +129,8 @@ def _frozen_probabilities(values: np.ndarray, reference: np.ndarray) -> np.ndarr
         beyond = longest / np.maximum(run / longest, 1) ** RUN_POWER
         share = (len(usual) - np.searchsorted(usual, run) + beyond) / (len(usual) + 1)
         result[series] = np.where(run > 1, share, 1)
-    return result
+    moves = (np.abs(values - lagged(values, 1)) > 0).cumsum(1)
+    return result ** (moves / LIVELY_MOVES).clip(max=1)
 
 
 def judged(

@@ -257,3 +257,9 @@ def test_a_long_update_takes_few_trials():
     model = blended(NaiveForecaster(), fh=1).fit(noise(1700, 1)[:1600])
     origins = model.update(noise(1700, 1)[1600:], update_params=False)._model.blend.origins
     assert origins[origins >= 1600].tolist() == [1600, 1620, 1640, 1660, 1680]
+
+
+def test_columns_of_several_levels_can_be_blended():
+    nested = Y.set_axis(pd.MultiIndex.from_product([["close"], Y.columns]), axis=1)
+    one, other = (blended(NaiveForecaster()).fit(y).predict() for y in (Y, nested))
+    assert mae(one, other) < 1e-6

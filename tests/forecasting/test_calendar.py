@@ -85,6 +85,15 @@ def test_a_past_covariate_helps_beyond_the_trained_horizon():
     assert mae(model.predict(fh=20), y[400:]) < 0.6
 
 
+def test_discounts_that_are_named_as_the_series_are_known_ahead():
+    X = 0.3 * (noise(203, 2, seed=1) > 0.5)
+    X[200:] = 0.3
+    y = 100 + 200 * X[["s0"]].to_numpy() + noise(203, 2)
+    assert quick(fh=[3]).fit(y[:200], X[:200]).predict(X=X[200:]).min(axis=None) > 150
+    with pytest.raises(ValueError, match="rename them"):  # it could be one of TCV's shares
+        quick(fh=[3]).fit(y[:200], X[["s0"]][:200])
+
+
 @pytest.mark.parametrize("output", ["change", "share"])
 def test_tcv_columns_are_never_read_ahead(output):
     y = noise(120, 3)

@@ -1,5 +1,6 @@
 """What the other series tell: late reports, conditions, gaps and faulty sensors."""
 
+import datetime
 import pickle
 from functools import cache
 
@@ -291,3 +292,54 @@ def test_anomalies_read_nothing_after_the_end_and_refuse_bad_arguments():
     ]:
         with pytest.raises(ValueError, match=message):
             model.get_anomalies(**options)
+
+
+def test_a_series_that_has_never_moved_is_not_frozen():
+    y = meters(300).assign(flat=5.0, launched=lambda t: t["s0"] * (np.arange(300) >= 200))
+    found = listed(y, 0)
+    assert not (found["series"] == "flat").any()
+    assert not ((found["series"] == "launched") & (found["time"] < y.index[200])).any()
+
+
+def test_the_span_of_anomalies_is_read_as_loc_reads_it():
+    y = meters(300).set_axis(pd.date_range("2024", periods=300, freq="h"))
+    y.loc["2024-01-13 05:00", "s1"] += 30  # on the last day, which is not over
+    model = quick(fh=1).fit(y)
+    for day in ("2024-01-13", datetime.date(2024, 1, 13)):
+        assert pd.Timestamp("2024-01-13 05:00") in set(model.get_anomalies(day, day)["time"])
+    for span in ({"start": "2023-12-30"}, {"end": "2024-01-15"}):
+        with pytest.raises(ValueError, match="within the held rows"):
+            model.get_anomalies(**span)
+    weekly = y.set_axis(pd.date_range("2020", periods=300, freq="W"))
+    assert len(quick(fh=1).fit(weekly).get_anomalies("2025-01-01"))
+
+
+def test_a_given_value_is_judged_with_its_covariates_whichever_steps_are_asked():
+    X = (noise(306, 1, 3) > 1).set_axis(meters(306).index).astype(float).add_prefix("offer ")
+    X.iloc[300:, 0] = [0, 0, 0, 0, 0, 1]
+    y = meters(306) + 20 * X.to_numpy()
+    told = quick(fh=[1, 2]).fit(y[:300], X[:300]).given(y.iloc[-1:, :1])
+    assert mae(told.predict([3], X[300:]), told.predict([3, 6], X[300:])[:1]) < 1e-3
+    with pytest.raises(ValueError, match="X lacks"):
+        told.predict([3], X[300:303])
+
+
+def test_a_series_without_a_name_stands_for_the_fitted_one():
+    y = meters()["s0"]
+    model, unnamed = quick(fh=1).fit(y[:400]), y[400:401].rename(None)
+    assert model.given(unnamed).predict().item() == pytest.approx(unnamed.item())
+    assert model.update(unnamed).predict().name == "s0"
+
+
+def test_the_imputer_keeps_a_late_starter_at_its_own_level():
+    y = meters(200) * [0.1, 50, 100, 100]
+    y.iloc[:60, 0] = np.nan
+    assert GLIDEImputer().fit(y).transform(y[:50])["s0"].between(15, 25).all()
+
+
+def test_the_imputer_reads_numbers_held_as_objects_and_names_a_repeated_time():
+    y = meters(100)
+    y.iloc[50, 0] = np.nan
+    assert mae(GLIDEImputer().fit_transform(y.astype(object)).astype(float), meters(100)) < 0.01
+    with pytest.raises(ValueError, match="2024-01-05"):
+        GLIDEImputer().fit(pd.concat([y[:5], y[4:]]))
