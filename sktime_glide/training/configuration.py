@@ -28,7 +28,7 @@ HISTORY_YEARS, HISTORY_CYCLES = 3.2, 12  # that are wanted: of the year, and of 
 GRAPH_ROWS, GRAPH_CELLS = (750, 5000), 400_000
 LEAD_LAGS, FAR_LEAD_LAGS, COVARIATE_LEAD_LAGS = 35, 48, 200
 SEARCH_BUDGET = 2e12  # multiplications that one search for leaders may take
-TRAINING_REFITS, REFITS_A_MEMORY = 2, 8
+TRAINING_REFITS, REFITS_A_MEMORY = 4, 8
 NEWCOMER_SHARE = 0.15  # a series with values in less of the graph's rows still seeks neighbours
 
 
