@@ -29,7 +29,7 @@ PASSES = 4  # the steps' queries, over the panel's examples
 HELD_OUT_SHARE = 0.2  # of the values
 SAMPLE_SERIES = 20  # a sample is cut short in time before it has fewer
 PARTS, SHORTEST_PAST = 24, 4  # of the sample; every other one has its past cut short
-GENERAL_SHARE, QUERIES_A_TABLE = 0.5, 300  # generated examples for each of the panel's
+GENERAL_SHARE, QUERIES_A_TABLE = 0.5, 150  # generated examples for each of the panel's
 
 
 class ContinuedPrior(NamedTuple):
