@@ -36,6 +36,7 @@ class Table(NamedTuple):
     fresh_faults: bool = False  # whether to spoil some of the rows just before the origins
     first: int | None = None  # the first origin; a random one by default
     brief: bool = False  # whether the origins follow it closely, while something is still new
+    emphasis: np.ndarray | None = None  # how much each cell counts; it must follow from its past
 
 
 def calendar_of(index: pd.Index, holidays: Any = None) -> Calendar:
@@ -69,4 +70,6 @@ def table_examples(table: Table, rng: np.random.Generator) -> Examples:
     source = Source(buffer, calendar, Memo(buffer))
     predictor = untrained(config, source, settings, first, None, torch.device("cpu"))
     steps = drawn_steps(origins, rows, settings.horizon, each, rng)
-    return make_examples(predictor, source, origins, steps, rng, truth=truth)
+    return make_examples(
+        predictor, source, origins, steps, rng, truth=truth, emphasis=table.emphasis
+    )

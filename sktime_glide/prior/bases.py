@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from sktime_glide.prior.history import CALM_HALF_LIFE, rows_back
+from sktime_glide.prior.history import CALM_HALF_LIFE, forgetting, rows_back
 from sktime_glide.prior.kernels import kernel
 
 RATIO_LIMIT = 20.0
-# A curved trend compares two spans of at most this share of the history. The long ones average
+# A curved trend compares three spans of at most this share of the history. The long ones average
 # more noise, and the short ones see a later turn.
 LONG_SPAN, SHORT_SPAN = 1 / 7, 1 / 18
 SHORTEST_SPAN, SHARPEST_BEND = 6, 4.0  # of a curved trend: in rows, and as a ratio of two moves
 # The bases by whose errors an occasion is described.
 CONSTANT, LEVEL, SEASON, ADJUSTED, REFERENCE = range(5)
-_CALM_DELAY = (CALM_HALF_LIFE + 0.35) / 0.693 - 1  # rows by which that mean trails a trend
+_CALM_DELAY = 1 / forgetting(CALM_HALF_LIFE) - 1  # rows by which a smooth level trails a trend
 
 
 @kernel
@@ -33,15 +33,26 @@ def _ratio(now: float, usual: float, spread: float) -> float:
 
 
 @kernel
-def _curved_rise(rows: Any, cutoff: int, step: float, share: float) -> float:
-    """Go on from the last two moves of the level: straight, faster and faster, or dying away."""
-    age = rows[cutoff].age
-    span = int(min(max(min(step, age * share), SHORTEST_SPAN), age / 2))
-    middle = rows[cutoff - span].calm
-    newer, older = rows[cutoff].calm - middle, middle - rows[cutoff - 2 * span].calm
+def _span(age: float, step: float, share: float, period: float) -> int:
+    """Return the rows over which a move is measured: whole cycles, unless those are too long."""
+    span = max(min(step, age * share), SHORTEST_SPAN)
+    cycles = np.rint(span / period)
+    return int(min(np.rint(cycles * period) if cycles else span, age / 3))
+
+
+@kernel
+def _curved_rise(levels: tuple[float, float, float, float], span: int, step: float) -> float:
+    """Go on from a smooth level's last three moves: straight, faster and faster, or dying away.
+
+    Where the ratio of successive moves is falling, as on an S-curve, it is taken to fall further.
+    """
+    oldest, older, newer = levels[1] - levels[0], levels[2] - levels[1], levels[3] - levels[2]
     if np.sign(newer) * np.sign(older) <= 0:
         return 0.0
     bend, spans = min(newer / older, SHARPEST_BEND), (step + _CALM_DELAY) / span
+    change = bend * oldest / older
+    if 0 < change < 1:
+        bend *= change * np.sqrt(change)
     if abs(bend - 1) < 1e-6:
         return newer * spans
     return newer * bend * (min(bend**spans, RATIO_LIMIT) - 1) / (bend - 1)
@@ -83,6 +94,13 @@ def bases(
         smooth_year = steady + around.cycle_mean - then.level10
     untrended, reach = now.cycle_mean + steady - now.level10, step + (short - 1) / 2
     calm = untrended + now.calm - now.cycle_mean
+    span = _span(now.age, reach, LONG_SPAN, 1.0)
+    a, b, c = rows[cutoff - 3 * span], rows[cutoff - 2 * span], rows[cutoff - span]
+    slow_curve = calm + _curved_rise((a.calm, b.calm, c.calm, now.calm), span, reach)
+    # This one does not wait for the mean of a cycle, which may be a year.
+    span = _span(now.age, step, SHORT_SPAN, short)
+    a, b, c = rows[cutoff - 3 * span], rows[cutoff - 2 * span], rows[cutoff - span]
+    quick_curve = now.level3 + _curved_rise((a.level3, b.level3, c.level3, now.level3), span, step)
     explained = _ratio(now.level10, now.level10 - now.left10, now.spread) * reference
     return (
         centre,
@@ -96,8 +114,8 @@ def bases(
         now.level200,
         now.settled + steady - now.level10,
         now.median,
-        calm + _curved_rise(rows, cutoff, reach, LONG_SPAN),
-        calm + _curved_rise(rows, cutoff, reach, SHORT_SPAN),
+        slow_curve,
+        quick_curve,
         untrended + now.slope * reach,
         rows[elapsed].value if elapsed >= start else now.value,
         cycle.smooth,

@@ -74,9 +74,15 @@ def _middle(a: float, b: float, c: float) -> float:
 
 
 @kernel
+def forgetting(half_life: float) -> float:
+    """Return about ``1 - 0.5 ** (1 / half_life)``, the weight of a new value, without a power."""
+    return 0.693 / (half_life + 0.35)
+
+
+@kernel
 def _follow(mean: float, value: float, half_life: float, count: float) -> float:
     """Move an exponential mean, which is a plain one while its ``count`` of values is small."""
-    return mean + (value - mean) * max(0.693 / (half_life + 0.35), 1 / max(count, 1.0))
+    return mean + (value - mean) * max(forgetting(half_life), 1 / max(count, 1.0))
 
 
 @kernel

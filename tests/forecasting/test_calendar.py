@@ -31,7 +31,8 @@ def test_movable_holidays_are_learned_when_named():
     dates = [day for day in holidays.DE(years=range(2019, 2023)) if 4 <= day.month <= 6]
     marked = DAYS.isin(pd.to_datetime(list(holidays.DE(years=range(2019, 2023)))))
     assert error_on(marked, "2022-03-01", 100, holidays="DE") < 4
-    assert error_on(marked, "2022-03-01") > 8
+    # Unnamed, Easter and the fixed dates are still found, but not the feasts that follow Easter.
+    assert error_on(marked, "2022-03-01") > 6
     assert error_on(DAYS.isin(pd.to_datetime(dates)), "2022-03-01", 100, holidays=dates) < 4
 
 

@@ -34,6 +34,14 @@ def test_a_peak_seen_in_three_years_comes_again_and_one_seen_once_does_not():
     assert ahead(once, 6)["2022-10-01"] == pytest.approx(200, abs=15)
 
 
+@pytest.mark.parametrize("left", [0.3, 0])
+def test_a_month_that_was_low_in_both_years_is_low_again(left):
+    mean = flat("2021-01", "2023-10", "MS")
+    share = np.where(mean.index.month == 7, left, 1)
+    forecast = glide(fh=7).fit((noisy(mean) * share)[:-8]).predict()
+    assert forecast["2023-07-01"] == pytest.approx(200 * left, abs=50)
+
+
 def test_a_yearly_closure_comes_again():
     y = noisy(flat("2019-03", "2023-01-20"), 8)
     y[y.index.month == 2] = 0
@@ -46,8 +54,9 @@ def test_a_monthly_charge_of_999_is_no_code():
     assert glide(fh=14).fit(y).predict()["2022-04-15"] == pytest.approx(999, rel=0.12)
 
 
-def test_the_weekend_in_rows_of_ten_minutes():
-    mean = flat("2024-04-01", "2024-04-27 23:50", "10min")
+@pytest.mark.parametrize("first", ["2024-04-01", "2024-04-08"])
+def test_the_weekend_in_rows_of_ten_minutes(first):
+    mean = flat(first, "2024-04-27 23:50", "10min")
     mean += 20 * np.sin(2 * np.pi * mean.index.hour / 24) - 40 * (mean.index.day_of_week > 4)
     assert mae(ahead(mean, 200)[-144:], mean[-144:]) < 8
 
@@ -116,6 +125,15 @@ def test_a_moving_holiday_in_weekly_rows():
     )
     mean = pd.Series(200.0 + 90 * weeks.isin(pd.to_datetime(days).to_period("W")), weeks)
     assert mae(ahead(mean, 6, holidays="CN"), mean[-6:]) < 10
+
+
+def test_a_long_moving_holiday_counts_in_the_month_in_which_it_begins():
+    months = pd.period_range("2006-01", "2022-04", freq="M")
+    named = holidays.CN(years=range(2006, 2023), language="en_US")
+    days = pd.to_datetime(named.get_named("Chinese New Year (Spring Festival)", lookup="exact"))
+    begins = days.to_series().groupby(days.year).min().dt.to_period("M")
+    mean = pd.Series(200.0 - 80 * months.isin(begins), months)
+    assert mae(ahead(mean, 6, holidays="CN")[2:4], mean[-4:-2]) < 16
 
 
 def test_the_length_of_a_month_is_read_from_its_date():

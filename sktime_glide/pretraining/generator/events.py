@@ -18,7 +18,7 @@ def _factor(draw: Draws) -> np.ndarray:
     """Draw how an event multiplies a series: a peak, a dip or a closure."""
     kind = draw.uniform(0, 1)
     return np.select(
-        [kind < 0.5, kind < 0.82], [1 + draw.size(0.15, 5), draw.uniform(0.2, 0.85)], 0
+        [kind < 0.42, kind < 0.76], [1 + draw.size(0.15, 5), draw.uniform(0.2, 0.85)], 0
     )
 
 
@@ -81,7 +81,7 @@ def events(
             yearly & np.where(whole_month, month == draw.uniform(1, 13) // 1, within), 0.55 / chance
         )
     if rows_a_day >= 1:
-        happens(_month_days(draw, dates), 0.5)
+        happens(_month_days(draw, dates), 0.8)
     else:
         name = str(draw.rng.choice(["length", "working day"]))
         extra = day_feature(dates, name) * (0.1 if name == "length" else 0.25)

@@ -11,14 +11,14 @@ from sktime_glide.pretraining.generator.draws import Draws
 def _curve(draw: Draws) -> np.ndarray:
     """Return a constant, line, growth, S-curve, decay or product's life, perhaps upside down."""
     time, kind = draw.time / draw.rows, draw.uniform(0, 1)
-    turn = (time - draw.uniform(0.2, 0.85)) * draw.size(5, 30)
+    turn = (time - draw.uniform(0.25, 0.8)) * draw.size(7, 30)
     line = draw.size(0.02, 3) + np.where(draw.sometimes(0.7), time, 1 - time)
     curves = {
-        0.36: np.ones_like(line),
-        0.58: line,
-        0.7: np.exp(draw.size(0.5, 6) * time),
-        0.83: expit(turn) + draw.sometimes(0.4) * draw.size(0.02, 1),
-        0.94: np.exp(-draw.size(3, 20) * time) + draw.size(0.005, 0.5),
+        0.34: np.ones_like(line),
+        0.53: line,
+        0.64: np.exp(draw.size(0.5, 6) * time),
+        0.85: expit(turn) + draw.sometimes(0.4) * draw.size(0.02, 1),
+        0.96: np.exp(-draw.size(3, 20) * time) + draw.size(0.005, 0.5),
     }
     life = np.exp(-np.square(turn) / 4) + draw.size(0.001, 0.3)
     curve = np.select([kind < odds for odds in curves], list(curves.values()), life)
@@ -41,7 +41,7 @@ def curves(draw: Draws, clock: Clock, factor: np.ndarray, effects: np.ndarray) -
     noise *= (
         draw.sometimes(0.97) * draw.size(0.002, 0.12) * np.where(changed, draw.size(0.15, 7), 1)
     )
-    spikes = draw.sometimes(0.15) * (draw.chance() < draw.size(0.015, 0.08)) * draw.size(0.3, 5)
+    spikes = draw.sometimes(0.25) * (draw.chance() < draw.size(0.015, 0.08)) * draw.size(0.3, 5)
     spikes *= np.exp(draw.uniform(0, 0.5) * draw.noise())
     unit = np.where(draw.sometimes(0.5), curve, np.minimum(level, 10 * curve.min(1, keepdims=True)))
     mean = (curve + unit * swings) * factor

@@ -21,11 +21,20 @@ from sktime_glide.pretraining.table import BRIEF_SPAN, FIRST_ORIGIN, Table, cale
 
 COUNTRIES = ("US", "DE", "GB", "FR", "CN", "JP", "BR", "ID", "TR", "AU")
 CELLS, SERIES = 14_000, (3, 24)  # of a table, about; its fewest and most series
-PLAIN_SHARE, SLOW_SHARE, COVARIATE_SHARE = 0.32, 0.08, 0.2
+PLAIN_SHARE, SLOW_SHARE, COVARIATE_SHARE = 0.4, 0.12, 0.22
 LED_SHARE = 0.4  # of the other tables, in which most series follow a leader
-FRESH_SHARE = 0.36  # of the tables, whose faults lie just before the origins
-WHAT_IF_SHARE = 0.3  # of those with covariates, which leave their range just after the origins
+FRESH_SHARE = 0.42  # of the tables, whose faults lie just before the origins
+WHAT_IF_SHARE = 0.45  # of those with covariates, which leave their range just after the origins
+WHAT_IF_WEIGHT = 2.5  # of such a table's rows
 FLAGGED_SHARE = 0.15  # of the tables, in which a covariate flags rare events
+FAR_SHARE = 0.6  # of the plain tables, whose horizon may be as long as their history
+# Of the tables with a yearly period, those that are plain and so few years old that it is hard to
+# tell a yearly event from a one-off.
+YOUNG_SHARE, YOUNG_YEARS = 0.15, (1.3, 2.8)
+# In those, a row counts more a year after an event of some size, whether it comes again or not.
+ECHO_WEIGHT, USUAL_WEIGHT, LEAST_EVENT = 4.0, 0.5, 0.3
+YEARLY = ("QS", "MS", "W", "B", "D")
+EVENT_CHANCES = {"young": 0.65, "plain": 0.3, "other": 0.08}  # that a series has yearly events
 
 
 class Kind(NamedTuple):
@@ -112,6 +121,10 @@ def generated_table(rng: np.random.Generator) -> Table:
     frequency = str(rng.choice(list(KINDS), p=odds / odds.sum()))
     _, periods, (fewest, most), horizon = KINDS[frequency]
     rows = int(fewest * (most / fewest) ** rng.random() ** 0.7)
+    first = int(rows * rng.uniform(*FIRST_ORIGIN))
+    if young := frequency in YEARLY and rng.random() < YOUNG_SHARE * (1 + (frequency == "MS")):
+        first = int(periods[-1] * rng.uniform(*YOUNG_YEARS))
+        rows = first + round(periods[-1])
     draw, country = Draws(rng, int(np.clip(CELLS // rows, *SERIES)), rows), rng.choice(COUNTRIES)
     index, dates, rows_a_day = pd.RangeIndex(rows), None, 0.0
     days_off = effects = np.zeros((draw.n_series, rows))
@@ -126,14 +139,15 @@ def generated_table(rng: np.random.Generator) -> Table:
         days_off = _days_off(draw, dates, rows_a_day >= 1)
         effects = draw.sometimes(0.35) * draw.size(0.7, 4) * holiday_effects(draw, dates)
     clock, covariates = Clock(periods, int(rows_a_day)), None
-    first, what_if = int(rows * rng.uniform(*FIRST_ORIGIN)), False
-    if rng.random() < COVARIATE_SHARE:
+    what_if = False
+    if not young and rng.random() < COVARIATE_SHARE:
         what_if = rng.random() < WHAT_IF_SHARE
         covariates, caused = _covariates(draw, clock, first + BRIEF_SPAN - 1 if what_if else rows)
         effects = effects + draw.size(0.3, 6) * caused
 
-    kind = rng.random() * (PLAIN_SHARE if what_if else 1)
-    factor = events(draw, dates, rows_a_day, first, 0.35 if kind < PLAIN_SHARE else 0.08)
+    kind = rng.random() * (PLAIN_SHARE if what_if or young else 1)
+    chance = EVENT_CHANCES["young" if young else "plain" if kind < PLAIN_SHARE else "other"]
+    factor = events(draw, dates, rows_a_day, first, chance)
     if is_flagged := rng.random() < FLAGGED_SHARE:
         flag, flagged = flagged_events(draw)
         covariates = flag if covariates is None else np.vstack([covariates, flag])
@@ -141,9 +155,8 @@ def generated_table(rng: np.random.Generator) -> Table:
     if kind < PLAIN_SHARE:
         effects = effects + draw.sometimes(0.5) * draw.uniform(-3, 2) * days_off
         values = plain.curves(draw, clock, factor, effects)
-        horizon = (
-            max(horizon, int(rows * rng.random() ** 2 / 2)) if rng.random() < 0.45 else horizon
-        )
+        if not young and rng.random() < FAR_SHARE:
+            horizon = max(horizon, int(rows * rng.random() / 2))
     elif kind < PLAIN_SHARE + SLOW_SHARE:
         values = plain.slow_items(draw, clock, factor * np.exp(effects.clip(-4, 4) / 4))
     else:
@@ -155,5 +168,11 @@ def generated_table(rng: np.random.Generator) -> Table:
     values, truth = with_faults(draw, values.astype(float))
     told = country if frequency and rng.random() < 0.5 else None
     known = None if covariates is None else covariates.T.astype(float)
-    fresh = rng.random() < FRESH_SHARE and not (is_flagged or what_if)
-    return Table(values.T, index, horizon, known, told, truth.T, fresh, first, fresh or what_if)
+    fresh = rng.random() < FRESH_SHARE and not (is_flagged or what_if or young)
+    table = Table(values.T, index, horizon, known, told, truth.T, fresh, first, fresh or what_if)
+    if what_if:
+        return table._replace(emphasis=np.full(table.values.shape, WHAT_IF_WEIGHT))
+    if not young:
+        return table
+    after_event = np.roll(np.abs(factor - 1) > LEAST_EVENT, round(periods[-1]), 1)
+    return table._replace(emphasis=np.where(after_event, ECHO_WEIGHT, USUAL_WEIGHT).T)
