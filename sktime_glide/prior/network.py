@@ -152,10 +152,10 @@ class LookBack(nn.Module):
 
     def forward(self, inputs: Inputs) -> Evidence:
         """Return the candidates of each query."""
-        if (found := inputs.widths()) != self.sizes[: len(found)]:
+        if (widths := inputs.widths()) != self.sizes[: len(widths)]:
             raise ValueError(
-                f"These weights read inputs of widths {self.sizes[: len(found)]}, and the code "
-                f"makes {found}. A new base or feature needs new weights: see the model card."
+                f"These weights read inputs of widths {self.sizes[: len(widths)]}, and the code "
+                f"makes {widths}. A new base or feature needs new weights: see the model card."
             )
         errors, bases, heads = inputs.errors, inputs.bases[:, None], self.sizes.heads
         slots = torch.arange(errors.shape[1], device=errors.device)
